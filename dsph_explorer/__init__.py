@@ -1,0 +1,1 @@
+"""Weigh dwarf spheroidal galaxies: membership, Jeans models and substructure."""

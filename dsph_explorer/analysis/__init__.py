@@ -1,0 +1,1 @@
+"""The methods: plain functions from catalogues to frozen results."""

@@ -1,0 +1,1 @@
+"""Galaxies and their stars: known, read from a file, downloaded or simulated."""

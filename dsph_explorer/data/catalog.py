@@ -1,0 +1,133 @@
+"""The stars of one galaxy's field, checked once so that no analysis has to."""
+
+import hashlib
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsph_explorer.data import sky
+from dsph_explorer.data.galaxy import Galaxy
+from dsph_explorer.errors import InputError
+from dsph_explorer.summary import Summarised
+from dsph_explorer.units import Array, Indices, Mask, strip_unit
+
+if TYPE_CHECKING:
+    from dsph_explorer.data.truth import Truth
+
+MAX_STARS = 200_000
+MAX_SPEED_KMS = 10_000
+MAX_FIELD_RADIUS_DEG = 30
+
+
+def _column(unit: str, **options: Any) -> Any:
+    return field(metadata={"unit": unit}, **options)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalog(Summarised):
+    """One entry a star, in the file's order. In optional columns NaN means "not measured"."""
+
+    ra_deg: Array = _column("deg")
+    dec_deg: Array = _column("deg")
+    v_kms: Array = _column("km/s")
+    v_err_kms: Array = _column("km/s")
+    galaxy: Galaxy = field()
+    ids: NDArray[np.str_] = field(default_factory=lambda: np.array([], dtype=str))
+    p_member: Array | None = _column("", default=None)
+    # Any index that rises with metal content: [Fe/H], or a line strength.
+    metallicity: Array | None = _column("", default=None)
+    metallicity_err: Array | None = _column("", default=None)
+    pm_ra_masyr: Array | None = _column("mas/yr", default=None)
+    pm_ra_err_masyr: Array | None = _column("mas/yr", default=None)
+    pm_dec_masyr: Array | None = _column("mas/yr", default=None)
+    pm_dec_err_masyr: Array | None = _column("mas/yr", default=None)
+    source: str = ""
+    citation: str = ""
+    notes: tuple[str, ...] = ()
+    truth: "Truth | None" = None
+
+    def __post_init__(self) -> None:
+        for column in fields(self):
+            values = getattr(self, column.name)
+            if "unit" in column.metadata and values is not None:
+                # A frozen copy: cached offsets and trees must not go stale behind our back.
+                values = np.array(strip_unit(values, column.metadata["unit"]), ndmin=1)
+                values.flags.writeable = False
+                if values.shape != (np.size(self.ra_deg),):
+                    raise InputError(f"{column.name} must hold one value a star, as ra_deg does.")
+                object.__setattr__(self, column.name, values)
+        if not 0 < len(self) <= MAX_STARS:
+            raise InputError(f"A catalogue holds 1 to {MAX_STARS:,} stars; this one has {len(self):,}.")
+        ids = np.asarray(self.ids if len(self.ids) else np.arange(1, len(self) + 1)).astype(str)
+        if len(ids) != len(self):
+            raise InputError("ids must hold one name a star, as ra_deg does.")
+        object.__setattr__(self, "ids", ids)
+        self._require(np.abs(self.ra_deg) <= 360, self.ra_deg, "RA must be in degrees, within 360")
+        self._require(np.abs(self.dec_deg) <= 90, self.dec_deg, "Dec must be in degrees, within ±90")
+        self._require(np.abs(self.v_kms) <= MAX_SPEED_KMS, self.v_kms, "Velocities must be in km/s")
+        has_error = (self.v_err_kms > 0) & (self.v_err_kms <= MAX_SPEED_KMS)
+        self._require(has_error, self.v_err_kms, "Velocity errors must be positive, in km/s")
+        centre = sky.unit_vectors(self.galaxy.ra_deg, self.galaxy.dec_deg)
+        away_deg = np.degrees(np.arccos((sky.unit_vectors(self.ra_deg, self.dec_deg) @ centre).clip(-1, 1)))
+        self._require(
+            away_deg <= MAX_FIELD_RADIUS_DEG,
+            away_deg,
+            f"Check the galaxy and the coordinates: a star's distance from {self.galaxy.name} "
+            f"must be under {MAX_FIELD_RADIUS_DEG} degrees",
+        )
+
+    def _require(self, is_good: Mask, values: Array, rule: str) -> None:
+        if not is_good.all():
+            first = int(np.argmin(is_good))
+            raise InputError(f"{rule}, but star {self.ids[first]} has {values[first]:g}.")
+
+    def __len__(self) -> int:
+        return len(self.ra_deg)
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.truth is not None
+
+    @property
+    def label(self) -> str:
+        """The name to show with any plot or number made from these stars."""
+        return self.galaxy.name + (" (simulated)" if self.is_simulated else "")
+
+    @cached_property
+    def offsets_pc(self) -> tuple[Array, Array]:
+        """East and north of the galaxy's centre."""
+        east, north = sky.to_tangent_plane(self.ra_deg, self.dec_deg, self.galaxy.ra_deg, self.galaxy.dec_deg)
+        return 1000 * self.galaxy.distance_kpc * east, 1000 * self.galaxy.distance_kpc * north
+
+    @cached_property
+    def radius_pc(self) -> Array:
+        """Projected distance from the galaxy's centre."""
+        return np.hypot(*self.offsets_pc)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of positions, velocities and errors, which says whether two results share their data."""
+        columns = np.stack([self.ra_deg, self.dec_deg, self.v_kms, self.v_err_kms])
+        return hashlib.sha256(columns.astype("<f8").tobytes()).hexdigest()
+
+    def select(self, rows: Mask | Indices) -> "Catalog":
+        """The catalogue of some of these stars."""
+        kept = {f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)}
+        return replace(self, **kept, truth=self.truth and self.truth.select(rows))
+
+    def title(self) -> str:
+        return f"Stars in the field of {self.label}"
+
+    def summary(self) -> list[tuple[str, str]]:
+        rows = [
+            ("stars", f"{len(self):,}"),
+            ("distance", f"{self.galaxy.distance_kpc:g} kpc"),
+            ("median velocity error", f"{np.median(self.v_err_kms):.1f} km/s"),
+            ("source", self.source),
+            ("please cite", self.citation),
+            *(("note", note) for note in self.notes),
+        ]
+        return [row for row in rows if row[1]]

@@ -1,0 +1,1 @@
+"""Tracers, gravity and anisotropy as formulae, and the Jeans solver that joins them."""
