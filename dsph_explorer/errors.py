@@ -16,7 +16,7 @@ def require_between(name: str, value: float, low: float, high: float = math.inf)
     try:
         if low <= value <= high and math.isfinite(value):
             return
-    except TypeError:
+    except (TypeError, ValueError):
         raise InputError(f"{name} must be a plain number, not {value!r}.") from None
     limits = f"between {low:g} and {high:g}" if high < math.inf else f"finite and at least {low:g}"
     raise InputError(f"{name} must be {limits}, not {value:g}.")

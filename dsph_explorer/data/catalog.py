@@ -118,6 +118,9 @@ class Catalog(Summarised):
         kept = {f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)}
         return replace(self, **kept, truth=self.truth and self.truth.select(rows))
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"galaxy": self.galaxy.name, "simulated": self.is_simulated, "n_stars": len(self)}
+
     def title(self) -> str:
         return f"Stars in the field of {self.label}"
 

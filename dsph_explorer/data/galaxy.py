@@ -8,9 +8,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from dsph_explorer.data import sky
 from dsph_explorer.errors import choose, require_between
+from dsph_explorer.models.tracers import King
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
 SOLAR_MAGNITUDE_V = 4.83
+TYPICAL_KING_CONCENTRATION = 6.0
 SUN_TO_GALACTIC_CENTRE_KPC = 8.122
 GALACTIC_CENTRE_DEG = (266.4051, -28.9362)
 
@@ -72,6 +74,14 @@ class Galaxy:
         centre = SUN_TO_GALACTIC_CENTRE_KPC * sky.unit_vectors(*GALACTIC_CENTRE_DEG)
         return float(np.linalg.norm(position - centre))
 
+    def king(self, pc_per_arcmin: float) -> King:
+        """The measured King profile, or else a typical one of the same half-light radius."""
+        if self.king_core_arcmin and self.king_tidal_arcmin:
+            return King(self.king_core_arcmin * pc_per_arcmin, self.king_tidal_arcmin * pc_per_arcmin)
+        half_light_cores = float(King(1, TYPICAL_KING_CONCENTRATION).projected_quantile_pc(np.array(0.5)))
+        core_pc = self.half_light_arcmin * pc_per_arcmin / half_light_cores
+        return King(core_pc, TYPICAL_KING_CONCENTRATION * core_pc)
+
     def at_distance(self, distance_kpc: float) -> "Galaxy":
         """The same apparent size and brightness, further or nearer."""
         require_between("distance_kpc", distance_kpc, 0.1, 1e5)
@@ -79,13 +89,16 @@ class Galaxy:
         return replace(self, distance_kpc=distance_kpc, luminosity_lsun=luminosity)
 
 
-def velocity_peak_kms(v_kms: Array) -> float:
-    """The top of the 1 km/s histogram smoothed by 5 km/s: where the galaxy is, amid its foreground."""
-    # Bins hang from the median, so that adding a constant to every velocity moves the peak by just that.
-    origin = float(np.median(v_kms))
-    bins = np.rint(v_kms - origin).astype(np.intp)
-    counts = np.bincount(bins - bins.min()).astype(float)
-    return origin + float(bins.min() + np.argmax(gaussian_filter1d(counts, 5.0, mode="constant")))
+def velocity_peaks_kms(v_kms: Array) -> list[float]:
+    """Tops of the 1 km/s histogram smoothed by 5 km/s, highest first. The galaxy is usually the first."""
+    # Bins hang from the least velocity, so that adding a constant to all moves the peaks by just that.
+    origin = float(v_kms.min()) - 1
+    counts = np.bincount((v_kms - origin + 0.51).astype(np.intp)).astype(float)
+    smooth = gaussian_filter1d(np.append(counts, 0), 5.0, mode="constant")
+    tops = 1 + np.flatnonzero(
+        (smooth[1:-1] >= smooth[:-2]) & (smooth[1:-1] >= smooth[2:]) & (smooth[1:-1] > 0)
+    )
+    return (origin + tops[np.argsort(-smooth[tops], kind="stable")]).tolist()
 
 
 def _measured(key: str, name: str, *row: float, sources: str) -> Galaxy:

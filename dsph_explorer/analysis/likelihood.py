@@ -1,0 +1,120 @@
+"""The likelihood of a dispersion, given stars that were selected by their velocities.
+
+Each star contributes [N(u; s) + b] / [erf(A / (s √2)) + 2 A b], with s² = σ² + error². A is the cut that it had
+to pass, and b the density of interlopers, per member, at its velocity.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.special import erf
+
+from dsph_explorer.inference.posterior import Interval
+from dsph_explorer.units import Array, Indices
+
+# Every star's ln L is tabulated once, at these multiples of the sample's rms velocity.
+LN_SIGMA_NODES = np.linspace(np.log(0.02), np.log(8), 48)
+REFINEMENT = 24
+LN_SIGMA_FINE = np.linspace(LN_SIGMA_NODES[0], LN_SIGMA_NODES[-1], REFINEMENT * (len(LN_SIGMA_NODES) - 1) + 1)
+
+
+def lagrange_weights(position: Array, count: int, order: int) -> tuple[Indices, Array]:
+    """For fractional node numbers among `count` nodes: the `order` nearest nodes, and their weights."""
+    first = np.clip(np.floor(position).astype(np.intp) - (order // 2 - 1), 0, count - order)
+    to_weights = np.linalg.inv(np.vander(np.arange(order)))
+    return first[:, None] + np.arange(order), np.vander(position - first, order) @ to_weights
+
+
+@cache
+def _refiner() -> Array:
+    nodes, weights = lagrange_weights(np.arange(len(LN_SIGMA_FINE)) / REFINEMENT, len(LN_SIGMA_NODES), 6)
+    matrix = np.zeros((len(LN_SIGMA_FINE), len(LN_SIGMA_NODES)))
+    np.put_along_axis(matrix, nodes, weights, axis=1)
+    return matrix.T
+
+
+def refine(ln_likelihood: Array) -> Array:
+    """Curves on `LN_SIGMA_NODES`, along the last axis, interpolated to `LN_SIGMA_FINE`."""
+    return np.einsum(
+        "...k,kf->...f", ln_likelihood, _refiner()
+    )  # BLAS threads would cost more than they save
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The stars that a membership method hands to the fits, and how it chose them."""
+
+    rows: Indices
+    radius_pc: Array
+    offset_kms: Array
+    err_kms: Array
+    # Infinite where there was no cut.
+    cut_kms: Array
+    interlopers_per_kms: Array
+    # Below 1 for published membership probabilities.
+    weight: Array
+    # How likely each star is to be a member.
+    probability: Array
+
+    @cached_property
+    def rms_kms(self) -> float:
+        return float(
+            np.sqrt(np.average(self.offset_kms**2 + 0.01 * self.err_kms**2, weights=self.probability))
+        )
+
+    @cached_property
+    def ln_likelihood(self) -> Array:
+        """Of shape (σ nodes, stars)."""
+        half_squared, err_squared = -0.5 * self.offset_kms**2, self.err_kms**2
+        is_cut = np.isfinite(self.cut_kms)
+        any_cut, scaled_cut = is_cut.any(), self.cut_kms / np.sqrt(2)
+        floor = self.interlopers_per_kms * np.sqrt(2 * np.pi) + 1e-300
+        passing = 2 * np.where(is_cut, self.cut_kms, 0) * self.interlopers_per_kms
+        # The mean was fitted to the same stars; integrating it out gives one degree of freedom back.
+        mean_share = self.probability / (2 * self.probability.sum())
+        table = np.empty((len(LN_SIGMA_NODES), len(self.rows)))
+        for row, sigma in zip(table, self.rms_kms * np.exp(LN_SIGMA_NODES), strict=True):
+            precision = 1 / (sigma**2 + err_squared)
+            root = np.sqrt(precision)
+            density = np.exp(np.maximum(half_squared * precision, -690)) * root + floor
+            if any_cut:
+                density /= erf(scaled_cut * root) + passing
+            row[:] = self.weight * (np.log(density) - np.log(2 * np.pi) / 2) - mean_share * np.log(precision)
+        return table
+
+    @cached_property
+    def information(self) -> Array:
+        """Roughly what each star tells about ln σ, where an uncut, exact velocity counts 1."""
+        variance = self.rms_kms**2 + self.err_kms**2
+        reach = np.minimum(self.cut_kms / np.sqrt(variance), 10)
+        # A fit, to 10%, of half the variance of z² for a normal z cut at ± reach.
+        return self.probability * (self.rms_kms**2 / variance) ** 2 * np.tanh((reach / 2.55) ** 3.3)
+
+    def signed_root(self, ln_likelihood: Array) -> Array:
+        """±√(2 Δ ln L) on `LN_SIGMA_FINE` for each row of summed ln L: a residual, whatever the curve's shape."""
+        fine = refine(ln_likelihood)
+        best = fine.argmax(axis=1)
+        inner = np.clip(best, 1, fine.shape[1] - 2)
+        left, centre, right = (fine[np.arange(len(fine)), inner + k] for k in (-1, 0, 1))
+        shift = np.where(
+            best == inner, (right - left) / np.maximum(2 * (2 * centre - left - right), 1e-300), 0
+        )
+        top = fine.max(axis=1) + shift * (right - left) / 4
+        side = np.sign(np.arange(fine.shape[1]) - (best + shift)[:, None])
+        return side * np.sqrt(2 * np.maximum(top[:, None] - fine, 0))
+
+    def interval(self, signed_root: Array) -> Interval:
+        """The best σ, and where ln L has fallen by a half. A limit that the data do not set is 0 or infinite."""
+        turn = int(np.searchsorted(np.maximum.accumulate(signed_root), 0))
+        below = np.minimum.accumulate(signed_root[:turn][::-1])[::-1]
+        rising = np.concatenate([below, np.maximum.accumulate(signed_root[turn:])])
+        low, value, high = self.rms_kms * np.exp(np.interp([-1, 0, 1], rising, LN_SIGMA_FINE))
+        return Interval(
+            float(low) if rising[0] < -1 else 0.0, float(value), float(high) if rising[-1] > 1 else np.inf
+        )
+
+    @cached_property
+    def sigma_kms(self) -> Interval:
+        """One dispersion for all the stars."""
+        return self.interval(self.signed_root(self.ln_likelihood.sum(axis=1)[None])[0])

@@ -1,0 +1,1 @@
+"""Who belongs to the galaxy: the caustic method and its rivals."""

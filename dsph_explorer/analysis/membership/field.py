@@ -1,0 +1,73 @@
+"""The stars near the galaxy's velocity, which is where every method that cuts in velocity starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsph_explorer.analysis.likelihood import Sample
+from dsph_explorer.analysis.membership.mixture import Gaussian, fit_mixture, radius_channel, velocity_channel
+from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.data.galaxy import velocity_peaks_kms
+from dsph_explorer.errors import InputError
+from dsph_explorer.units import Array, Indices, Mask
+
+WINDOW_KMS = 100.0
+FEWEST_STARS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    stars: Catalog
+    rows: Indices
+    # Rows x (pc), y (pc) and v (km/s), for the stars in `rows`.
+    points: Array
+    # The velocity peak as a Gaussian on a flat floor. Its width includes the measurement errors.
+    peak_kms: float
+    peak_width_kms: float
+    # How much better than no peak at all that describes the velocities, in ln L.
+    peak_significance: float
+    interlopers_per_kms: Array
+
+    def sample(self, is_member: Mask, centre_kms: float, cut_kms: Array | float) -> Sample:
+        """The members among `rows`, which had to lie within `cut_kms` of `centre_kms`."""
+        rows, ones = self.rows[is_member], np.ones(is_member.sum())
+        return Sample(
+            rows,
+            self.stars.radius_pc[rows],
+            self.stars.v_kms[rows] - centre_kms,
+            self.stars.v_err_kms[rows],
+            np.broadcast_to(cut_kms, is_member.shape)[is_member],
+            self.interlopers_per_kms[is_member],
+            weight=ones,
+            probability=ones,
+        )
+
+
+def require_spread(v_kms: Array, which: str) -> None:
+    if len(v_kms) < FEWEST_STARS:
+        raise InputError(
+            f"Too few stars: {len(v_kms)} {which}, and a dispersion needs at least {FEWEST_STARS}."
+        )
+    if np.ptp(v_kms) == 0:
+        raise InputError(f"All {len(v_kms)} stars that {which} have one velocity. Check the velocity column.")
+
+
+def prepare_field(stars: Catalog, usable: Indices, window_kms: float, v_guess_kms: float | None) -> Field:
+    peak_kms = velocity_peaks_kms(stars.v_kms[usable])[0] if v_guess_kms is None else v_guess_kms
+    rows = usable[np.abs(stars.v_kms[usable] - peak_kms) < window_kms]
+    v, radius = stars.v_kms[rows], stars.radius_pc[rows]
+    require_spread(v, f"lie within {window_kms:g} km/s of {peak_kms:.0f} km/s")
+
+    # The floor is judged near the peak only, since the Milky Way's velocities are not flat further off.
+    half_width_kms = min(window_kms, 70.0)
+    near = np.abs(v - peak_kms) <= max(half_width_kms, np.sort(np.abs(v - peak_kms))[FEWEST_STARS - 1])
+    ln_flat = -np.log(2 * half_width_kms)
+    peak = Gaussian(v[near], stars.v_err_kms[rows][near], least_sigma=0.3)
+    channels = [velocity_channel(peak, lambda _: ln_flat), radius_channel(radius[near])]
+    fit = fit_mixture(channels, 1.0 * (np.abs(v[near] - peak_kms) < 20), tolerance=0.004, most_steps=40)
+    outwards = np.argsort(radius[near])
+    interlopers = np.exp(np.interp(radius, radius[near][outwards], fit.ln_interlopers_per_kms[outwards]))
+    width_kms = np.sqrt(peak.sigma**2 + np.average(peak.errors**2, weights=fit.probability + 1e-12))
+    points = np.stack([stars.offsets_pc[0][rows], stars.offsets_pc[1][rows], v])
+    significance = fit.ln_likelihood - near.sum() * ln_flat
+    return Field(stars, rows, points, peak.mean, float(width_kms), float(significance), interlopers)

@@ -1,0 +1,113 @@
+"""The σ plateau along the tree's main branch, and the star masses at which there is one (Serra et al. 2.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import binary_closing, gaussian_filter1d, label
+
+from dsph_explorer.analysis.membership.field import WINDOW_KMS, Field, prepare_field
+from dsph_explorer.analysis.membership.tree import BinaryTree, build_tree
+from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.errors import choose
+from dsph_explorer.summary import Summarised
+from dsph_explorer.units import Array, G, Indices, Mask
+
+PLATEAU_RULES = {"tolerance": "All nodes within 10%", "paper": "The paper's 15 nodes"}
+# The mode is sought in ln σ with this smoothing, which keeps it from hopping as the mass changes.
+MODE_WIDTH = 0.05
+# A plateau is the galaxy's if it lies this close to the width of the velocity peak.
+WIDTH_TOLERANCE = 0.18
+FEWEST_NODES = 8
+LEAST_SIGNIFICANCE = 10.0
+SCAN_STARS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Plateau:
+    """Nodes are counted along the main branch from the root."""
+
+    branch_sigma_kms: Array
+    sigma_kms: float
+    nodes: Indices
+    x1: int
+    x2: int
+    # Why this is no true plateau, in a sentence; empty if it is one.
+    fault: str
+
+
+def _mode(sigma_kms: Array) -> float:
+    cell = MODE_WIDTH / 25
+    position = np.log(sigma_kms / sigma_kms.min()) / cell
+    counts = gaussian_filter1d(
+        np.bincount(np.rint(position).astype(np.intp)).astype(float), 25, mode="constant"
+    )
+    return float(sigma_kms.min() * np.exp(cell * np.argmax(counts)))
+
+
+def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Plateau:
+    choose("plateau rule", rule, PLATEAU_RULES)
+    branch = tree.sigma_kms[tree.main_branch]
+    sigma_kms = _mode(branch[branch >= min(0.05, branch.max())])
+    deviation = np.abs(1 - branch / sigma_kms)
+    level = np.flatnonzero(deviation <= max(0.1, deviation.min()))
+    nodes = np.sort(np.argsort(deviation, kind="stable")[:15]) if rule == "paper" else level
+    x1, x2 = (int(end[np.argmin(deviation[end])]) for end in (nodes[:5], nodes[-5:]))
+    against = (
+        f"σ settles at {sigma_kms:.1f} km/s, but the velocity peak is {field.peak_width_kms:.1f} km/s wide"
+    )
+    fault = ""
+    if field.peak_significance < LEAST_SIGNIFICANCE:
+        fault = "No plateau: no peak stands out of these velocities, or there are too few stars to show one."
+    elif sigma_kms < (1 - WIDTH_TOLERANCE) * field.peak_width_kms:
+        fault = f"No plateau: m is too small, so the tree sorts stars by velocity alone ({against})."
+    elif sigma_kms > (1 + WIDTH_TOLERANCE) * field.peak_width_kms:
+        fault = f"No plateau: m is too large, so the tree sorts stars by position alone ({against})."
+    elif len(level) < FEWEST_NODES:
+        fault = f"No plateau: only {len(level)} nodes share a dispersion. There are too few stars."
+    return Plateau(branch, sigma_kms, nodes, x1, x2, fault)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MassScan(Summarised):
+    label: str
+    star_mass_msun: Array
+    plateau_sigma_kms: Array
+    has_plateau: Mask
+    # [m1, m2], the longest run of masses with a plateau; None if there is none.
+    range_msun: tuple[float, float] | None
+
+    @property
+    def middle_msun(self) -> float:
+        """The geometric middle of the range, or of the whole scan, to two figures."""
+        low, high = self.range_msun or self.star_mass_msun[[0, -1]]
+        return float(f"{np.sqrt(low * high):.2g}")
+
+    def title(self) -> str:
+        return f"Star masses with a σ plateau in {self.label}"
+
+    def summary(self) -> list[tuple[str, str]]:
+        scanned = ("scanned", f"{self.star_mass_msun[0]:.2g} to {self.star_mass_msun[-1]:.2g} M☉")
+        if self.range_msun is None:
+            return [scanned, ("m1 to m2", "no plateau at any mass")]
+        return [scanned, ("m1 to m2", "{:.2g} to {:.2g} M☉".format(*self.range_msun))]
+
+
+def scan_field(field: Field) -> MassScan:
+    # The tree weighs Gm against the spacing of the stars, so a thinned field stands in at a larger mass.
+    thinning = -(-len(field.rows) // SCAN_STARS)
+    points = np.ascontiguousarray(field.points[:, np.lexsort(field.points)[::thinning]])
+    spacing_pc = max(np.median(field.stars.radius_pc[field.rows]) / np.sqrt(len(field.rows)), 1e-6)
+    masses = field.peak_width_kms**2 * spacing_pc / G * np.logspace(-1.6, 1.8, 18)
+    plateaus = [find_plateau(build_tree(points, mass * np.sqrt(thinning)), field) for mass in masses]
+    has_plateau = np.array([not plateau.fault for plateau in plateaus])
+    runs, count = label(has_plateau | binary_closing(has_plateau))  # one stray miss does not end a run
+    found = masses[runs == 1 + np.argmax(np.bincount(runs)[1:])] if count else None
+    limits = None if found is None else (float(found[0]), float(found[-1]))
+    return MassScan(field.stars.label, masses, np.array([p.sigma_kms for p in plateaus]), has_plateau, limits)
+
+
+def scan_star_mass(
+    stars: Catalog, window_kms: float = WINDOW_KMS, v_guess_kms: float | None = None
+) -> MassScan:
+    """Try star masses over 3.4 decades, about the one at which neighbours' pull matches the dispersion."""
+    return scan_field(prepare_field(stars, np.arange(len(stars)), window_kms, v_guess_kms))

@@ -1,0 +1,143 @@
+"""The other ways to pick members that Serra et al. name. Each gives the fits a `Sample` that knows its cut."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from dsph_explorer.analysis.likelihood import Sample
+from dsph_explorer.analysis.membership import mixture
+from dsph_explorer.analysis.membership.field import FEWEST_STARS, Field, require_spread
+from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.data.galaxy import velocity_peaks_kms
+from dsph_explorer.errors import InputError
+from dsph_explorer.kernels.pairs import inverse_distance_sums
+from dsph_explorer.units import Array, Indices
+
+MOST_VIRIAL_STARS = 30_000
+# Without it one chance pair on the sky could carry the whole virial sum.
+SOFTENING_PC = 0.5
+
+
+def sigma_clip(field: Field, clip_sigmas: float = 3.0) -> Sample:
+    """Drop stars beyond `clip_sigmas` of the mean until none goes (Yahil & Vidal 1977)."""
+    v = field.points[2]
+    keep = np.ones(len(v), dtype=bool)
+    while True:
+        centre, cut = v[keep].mean(), clip_sigmas * v[keep].std(ddof=1)
+        kept = keep & (np.abs(v - centre) <= cut)
+        if kept.sum() == keep.sum() or kept.sum() < FEWEST_STARS or np.ptp(v[kept]) == 0:
+            return field.sample(kept, centre, cut)
+        keep = kept
+
+
+def _virial_points(field: Field) -> Array:
+    if len(field.rows) > MOST_VIRIAL_STARS:
+        raise InputError(
+            f"The virial methods sum over all pairs and take up to {MOST_VIRIAL_STARS:,} stars, not "
+            f"{len(field.rows):,}. Use the caustics or the mixture model."
+        )
+    return field.points
+
+
+def jackknife(field: Field) -> Sample:
+    """Drop the star whose loss lowers the virial mass most, while that is more than chance would give.
+
+    The mass goes as N Σu² / Σ 1/R. Chance is Chauvenet's criterion for a Gaussian sample of this size.
+    """
+    x, y, v = _virial_points(field)
+    potential = np.add(*inverse_distance_sums(x, y, SOFTENING_PC))
+    keep = np.ones(len(v))
+    while True:
+        count = keep.sum()
+        centre = (keep * v).sum() / count
+        squared = keep * (v - centre) ** 2
+        variance = squared.sum() / (count - 1)
+        # To first order, N times the fall in ln M is u²/σ² + 1 - 2φ/<φ>.
+        allowed = ndtri(0.25 / count) ** 2 - 2 + 2 * potential * count / (keep * potential).sum()
+        allowed_kms2 = np.maximum(allowed, 1) * variance
+        worst = np.argmax(squared - allowed_kms2)
+        if squared[worst] <= allowed_kms2[worst] or count <= FEWEST_STARS:
+            return field.sample(keep > 0, centre, np.sqrt(allowed_kms2))
+        keep[worst] = 0
+        potential -= 1 / np.sqrt((x - x[worst]) ** 2 + (y - y[worst]) ** 2 + SOFTENING_PC**2)
+
+
+def den_hartog_katgert(field: Field) -> Sample:
+    """Drop stars faster than infall and circular motion allow in the virial mass profile, until none goes."""
+    x, y, v = _virial_points(field)
+    radius = np.maximum(np.hypot(x, y), SOFTENING_PC)
+    kept = np.argsort(radius)
+    grid = np.geomspace(radius.min(), radius.max(), 128)
+    angle = np.linspace(0.02, np.pi / 2, 48)[:, None]
+    while True:
+        centre, inside = v[kept].mean(), np.arange(1, len(kept) + 1)
+        pairs = np.cumsum(inverse_distance_sums(x[kept], y[kept], SOFTENING_PC)[0])
+        gm = 1.5 * np.pi * inside * np.cumsum((v[kept] - centre) ** 2) / np.maximum(pairs, 1e-300)
+        first = min(20, len(kept)) - 1  # fewer stars than this give no usable mass
+        depth = np.maximum(grid / np.sin(angle), radius[kept[first]])
+        circular = np.sqrt(np.interp(depth, radius[kept[first:]], gm[first:]) / depth)
+        fastest = (circular * (np.sqrt(2) * np.cos(angle) + np.sin(angle))).max(axis=0)
+        cut = np.interp(radius, grid, fastest)
+        stays = kept[np.abs(v[kept] - centre) <= cut[kept]]
+        if len(stays) == len(kept) or len(stays) < FEWEST_STARS:
+            return field.sample(np.bincount(stays, minlength=len(v)) > 0, centre, cut)
+        kept = stays
+
+
+def _uncut(
+    stars: Catalog, rows: Indices, centre_kms: float, interlopers: Array, weight: Array, p: Array
+) -> Sample:
+    offset, no_cut = stars.v_kms[rows] - centre_kms, np.full(len(rows), np.inf)
+    return Sample(rows, stars.radius_pc[rows], offset, stars.v_err_kms[rows], no_cut, interlopers, weight, p)
+
+
+def weighted(stars: Catalog, rows: Indices, probability: Array) -> Sample:
+    """Given probabilities act as weights: a cut at one half would trim the wings that overlap the foreground."""
+    rows, probability = rows[probability > 0.001], probability[probability > 0.001]
+    require_spread(stars.v_kms[rows[probability > 0.5]], "are flagged as members")
+    members = mixture.Gaussian(stars.v_kms[rows], stars.v_err_kms[rows], least_sigma=0.0)
+    for _ in range(5):
+        members.refit(probability)
+    return _uncut(stars, rows, members.mean, np.zeros(len(rows)), probability, probability)
+
+
+def _extra_channels(stars: Catalog, rows: Indices) -> list[mixture.Channel]:
+    channels = []
+    for values, errors, is_metallicity in (
+        (stars.metallicity, stars.metallicity_err, True),
+        (stars.pm_ra_masyr, stars.pm_ra_err_masyr, False),
+        (stars.pm_dec_masyr, stars.pm_dec_err_masyr, False),
+    ):
+        if values is None:
+            continue
+        # A proper motion without its error is given one typical of Gaia's faint stars.
+        errors = np.full(len(stars), 0.0 if is_metallicity else 0.5) if errors is None else errors
+        values, errors = values[rows], errors[rows]
+        measured = values[np.isfinite(values) & np.isfinite(errors)]
+        if len(measured) >= 10 and np.ptp(measured) > 0:
+            least = (0.2 * measured.std(), 0.5 * measured.std()) if is_metallicity else (0.05, 1.0)
+            channels.append(mixture.measurement_channel(values, errors, least, members_spread=is_metallicity))
+    return channels
+
+
+def mixture_model(stars: Catalog, rows: Indices, v_guess_kms: float | None) -> Sample:
+    """Velocity, radius, and metallicity and proper motion where there are any. Each velocity peak is tried."""
+    v, fits = stars.v_kms[rows], []
+    for peak_kms in (
+        velocity_peaks_kms(v)[: 1 if len(v) > 5000 else 4] if v_guess_kms is None else [v_guess_kms]
+    ):
+        members = mixture.Gaussian(v, stars.v_err_kms[rows], least_sigma=1.0)
+        channels = [
+            mixture.velocity_channel(members, mixture.smooth_foreground(v)),
+            mixture.radius_channel(stars.radius_pc[rows]),
+            *_extra_channels(stars, rows),
+        ]
+        fit = mixture.fit_mixture(channels, 1.0 * (np.abs(v - peak_kms) < 15), tolerance=0.002, most_steps=60)
+        # A component as hot as the Milky Way is the Milky Way.
+        fits.append((members.sigma < 25, fit.ln_likelihood, members.mean, fit))
+    *_, centre_kms, fit = max(fits, key=lambda candidate: candidate[:2])
+    # Kept by what the other evidence says, and generously by velocity, so that the wings stay whole.
+    matters = (fit.probability > 1e-6) | (np.abs(v - centre_kms) < 60)
+    interlopers = np.exp(fit.ln_interlopers_per_kms[matters])
+    return _uncut(
+        stars, rows[matters], centre_kms, interlopers, np.ones(matters.sum()), fit.probability[matters]
+    )

@@ -1,0 +1,1 @@
+"""Secondary objects inside a galaxy, after Pace et al. (2014)."""

@@ -1,0 +1,1 @@
+"""From the tables that astronomers hold to a `Catalog`."""
