@@ -8,6 +8,7 @@ import numpy as np
 from dsph_explorer.analysis.likelihood import LN_SIGMA_FINE
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.data.published import SERRA_GALAXIES
+from dsph_explorer.data.sky import to_tangent_plane
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices
@@ -57,11 +58,16 @@ class DispersionProfile(Summarised):
 
 
 def _published_profile(members: Membership) -> DispersionProfile:
-    """The rms in 50 pc bins about the method's own centre, at the paper's distance where it has one."""
+    """The rms in 50 pc bins about the systemic velocity, with the paper's centre and distance where it has them."""
     stars, paper = members.stars, SERRA_GALAXIES.get(members.stars.galaxy.key)
-    radius = members.steps.caustics.distance_pc(*stars.offsets_pc) if members.steps else stars.radius_pc
-    radius = radius[members.is_member] * (paper.distance_kpc / stars.galaxy.distance_kpc if paper else 1)
-    index = (radius / PAPER_BIN_PC).astype(np.intp)
+    radius = stars.radius_pc
+    if paper:
+        radius = (
+            1000
+            * paper.distance_kpc
+            * np.hypot(*to_tangent_plane(stars.ra_deg, stars.dec_deg, *paper.centre_deg))
+        )
+    index = (radius[members.is_member] / PAPER_BIN_PC).astype(np.intp)
     count = np.bincount(index)
     squares = np.bincount(index, (stars.v_kms[members.is_member] - members.v_sys_kms) ** 2)
     used = np.flatnonzero(count[: paper.bins] >= 2 if paper else count >= 10)

@@ -13,7 +13,8 @@ from dsph_explorer.units import Array
 # is present. They get the density at this radius; with none, any disc that covered them would own them.
 EDGE_SHARE = 0.95
 
-# Table 1 of Pace et al. (2014).
+# Table 1 and section 3.1 of Pace et al. (2014).
+PACE_V_SYS_KMS, PACE_SIGMA_KMS = -247.0, 11.5
 PACE_URSA_MINOR = replace(
     GALAXIES["ursa_minor"],
     ra_deg=227.2925,
@@ -38,9 +39,10 @@ class Frame:
 
     @classmethod
     def of(cls, galaxy: Galaxy) -> "Frame":
-        """Ursa Minor, unless the user has changed it, gets the paper's frame so that results compare."""
-        if galaxy == GALAXIES["ursa_minor"]:
-            galaxy = PACE_URSA_MINOR
+        """Ursa Minor gets the paper's frame, so that results compare. A distance that the user gave is kept."""
+        if galaxy.key == "ursa_minor":
+            is_stored = galaxy.distance_kpc == GALAXIES["ursa_minor"].distance_kpc
+            galaxy = PACE_URSA_MINOR if is_stored else PACE_URSA_MINOR.at_distance(galaxy.distance_kpc)
         return cls(galaxy, galaxy.king(galaxy.pc_per_arcmin))
 
     def offsets_rad(self, ra_deg: Array, dec_deg: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from dsph_explorer.data import sky
 from dsph_explorer.data.catalog import MAX_STARS, Catalog
+from dsph_explorer.data.frame import PACE_SIGMA_KMS
 from dsph_explorer.data.galaxy import Galaxy, get_galaxy
 from dsph_explorer.data.planting import PACE_OBJECTS, Secondary, plant
 from dsph_explorer.data.truth import Origin, Truth
@@ -46,7 +47,7 @@ UNBOUND_SIGMAS = 3.0
 MEMBER_FEH, FOREGROUND_FEH, FEH_SPREAD, FEH_ERROR = -1.7, -0.7, 0.4, 0.2
 
 
-def default_model(galaxy: Galaxy, core_share: float = 1.5, beta: float = -0.3) -> JeansModel:
+def default_model(galaxy: Galaxy, core_share: float = 0.75, beta: float = -0.35) -> JeansModel:
     """Plummer stars of M/L = 1 in a cored halo, as dense as gives the galaxy its measured dispersion."""
     tracer = Plummer(galaxy.half_light_pc, galaxy.luminosity_lsun or 0.0)
     radii = tracer.projected_quantile_pc(np.linspace(0.02, 0.85, 30))
@@ -87,7 +88,9 @@ def simulate(
     require_between("unbound_fraction", unbound_fraction, 0, 0.9)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
-    count, model, v_sys = int(count), model or default_model(galaxy), galaxy.v_sys_kms or 0.0
+    # The planted objects are the paper's, so their host has the paper's dispersion too.
+    host = replace(galaxy, sigma_kms=PACE_SIGMA_KMS) if galaxy.key == "ursa_minor" else galaxy
+    count, model, v_sys = int(count), model or default_model(host), galaxy.v_sys_kms or 0.0
     rng = np.random.default_rng([seed, zlib.crc32(galaxy.key.encode())])
 
     n_foreground = min(round(count * foreground_fraction), count - 1)
@@ -169,6 +172,6 @@ def mystery_galaxy(seed: int) -> Catalog:
     hidden = replace(
         galaxy, v_sys_kms=rng.choice([-1, 1]) * rng.uniform(90, 240), sigma_kms=rng.uniform(6, 12)
     )
-    model = default_model(hidden, core_share=rng.uniform(0.8, 2.5), beta=rng.uniform(-1, 0.3))
+    model = default_model(hidden, core_share=rng.uniform(0.5, 1.8), beta=rng.uniform(-1, 0.3))
     stars = simulate(hidden, seed, n_stars=1800, foreground_fraction=rng.uniform(0.1, 0.4), model=model)
     return replace(stars, galaxy=galaxy, p_member=None)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dsph_explorer.inference.posterior import Posterior
-from dsph_explorer.inference.priors import Prior
+from dsph_explorer.inference.priors import Prior, from_unit_cube
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.units import Array
 
@@ -14,11 +14,6 @@ from dsph_explorer.units import Array
 LnLikelihood = Callable[[dict[str, Array]], Array]
 
 CALLS_PER_SLICE = 1000
-
-
-def from_unit_cube(priors: Mapping[str, Prior], unit: Array) -> dict[str, Array]:
-    """Named parameters for points of shape (samples, parameters)."""
-    return {name: prior.from_unit(unit[:, axis]) for axis, (name, prior) in enumerate(priors.items())}
 
 
 def sample_nested(
@@ -37,7 +32,7 @@ def sample_nested(
 
     sampler = Sampler(
         lambda unit: unit,
-        lambda unit: ln_likelihood(from_unit_cube(priors, unit)),
+        lambda unit: ln_likelihood(from_unit_cube(priors, unit.T)),
         n_dim=len(priors),
         vectorized=True,
         pass_dict=False,
@@ -49,7 +44,7 @@ def sample_nested(
         fraction = min(sampler.n_eff / n_eff, 1.0) if sampler.explored else None
         on_progress(Progress(f"nautilus is {stage}: {sampler.n_like:,} likelihood calls", fraction))
     unit, ln_weights, ln_l = sampler.posterior()
-    error = float(1 / np.sqrt(sampler.n_eff))
+    error = float(2 / np.sqrt(sampler.n_eff))
     return Posterior(
-        from_unit_cube(priors, unit), ln_weights, ln_l, float(sampler.log_z), error, converged=True
+        from_unit_cube(priors, unit.T), ln_weights, ln_l, float(sampler.log_z), error, converged=True
     )

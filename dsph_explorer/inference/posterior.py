@@ -12,6 +12,21 @@ from dsph_explorer.units import Array, Indices
 ONE_SIGMA = 0.682689492
 
 
+def effective_size(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def resample(weights: Array, count: int) -> Indices:
+    """Indices of `count` equal-weight samples, by systematic resampling of weights that sum to one."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count)
+
+
+def ln_sum_exp(values: Array) -> Array:
+    """Over the first axis. SciPy's logsumexp spends longer on its checks than these small arrays take."""
+    top = values.max(axis=0)
+    return top + np.log(np.exp(np.maximum(values - top, -700)).sum(axis=0))
+
+
 class Interval(NamedTuple):
     """A central value between its limits."""
 
@@ -30,6 +45,7 @@ class Posterior:
     ln_weights: Array
     ln_likelihood: Array
     ln_evidence: float
+    # A 95% bound.
     ln_evidence_err: float
     converged: bool
 
@@ -41,14 +57,14 @@ class Posterior:
 
     @property
     def effective_size(self) -> float:
-        return float(1 / np.sum(self.weights**2))
+        return effective_size(self.weights)
 
     def _values(self, of: str | Array) -> Array:
         return self.samples[of] if isinstance(of, str) else of
 
     def mean(self, of: str | Array) -> float:
         """The mean of a named parameter, or of any array with one entry a sample."""
-        return float(self.weights @ self._values(of))
+        return float((self.weights * np.where(self.weights > 0, self._values(of), 0)).sum())
 
     def quantile(self, of: str | Array, levels: ArrayLike) -> Array:
         return np.quantile(self._values(of), np.asarray(levels), weights=self.weights, method="inverted_cdf")
@@ -58,5 +74,10 @@ class Posterior:
         return Interval(*map(float, self.quantile(of, [(1 - level) / 2, 0.5, (1 + level) / 2])))
 
     def draw(self, count: int) -> Indices:
-        """Indices of `count` equal-weight samples, by systematic resampling."""
-        return np.searchsorted(np.cumsum(self.weights), (np.arange(count) + 0.5) / count)
+        """Indices of `count` equal-weight samples."""
+        return resample(self.weights, count)
+
+
+def evidence_in_words(ln_bayes: float) -> str:
+    """The scale of Trotta (2008), as Pace et al. use it."""
+    return ("inconclusive", "weak", "moderate", "strong")[int(np.searchsorted([1, 2.5, 5], ln_bayes))]

@@ -1,6 +1,6 @@
 """One-dimensional priors, each a map from the unit interval."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,14 @@ from scipy.special import ndtri
 
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import Array
+
+
+EDGE = 1e-15
+
+
+def to_normal(unit: Array) -> Array:
+    """Standard normal quantiles, kept finite."""
+    return ndtri(np.clip(unit, EDGE, 1 - EDGE))
 
 
 @dataclass(frozen=True)
@@ -72,11 +80,25 @@ class LogNormal:
     rel_err: float
 
     def from_unit(self, unit: Array) -> Array:
-        edge = math.ulp(1.0)
-        return self.median * np.exp(self.rel_err * ndtri(np.clip(unit, edge, 1 - edge)))
+        return self.median * np.exp(self.rel_err * to_normal(unit))
 
     def __str__(self) -> str:
         return f"{self.median:g} ± {self.rel_err:.1%}"
 
 
-Prior = Uniform | LogNormal
+@dataclass(frozen=True)
+class Normal:
+    """Centred on zero."""
+
+    sigma: float
+
+    def from_unit(self, unit: Array) -> Array:
+        return self.sigma * to_normal(unit)
+
+
+Prior = Uniform | LogNormal | Normal
+
+
+def from_unit_cube(priors: Mapping[str, Prior], unit: Array) -> dict[str, Array]:
+    """Named parameters for points of shape (parameters, samples)."""
+    return {name: prior.from_unit(unit[axis]) for axis, (name, prior) in enumerate(priors.items())}

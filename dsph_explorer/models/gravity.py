@@ -20,8 +20,8 @@ class Gravity(Model):
 
     def __init_subclass__(cls, key: str = "", label: str = "", **options: Any) -> None:
         super().__init_subclass__(**options)
+        cls.key, cls.label = key or cls.__name__, label or cls.__name__
         if key:
-            cls.key, cls.label = key, label or cls.__name__
             GRAVITIES[key] = cls
 
     def dynamical_mass(self, radius_pc: Array, stellar_msun: Array) -> Array:

@@ -95,3 +95,14 @@ class Einasto(Halo, key="einasto", label="Einasto"):
         a = self.alpha
         total = np.exp(2 / a + 3 / a * np.log(a / 2) + gammaln(3 / a)) / a
         return total * gammainc(3 / a, 2 / a * y**a)
+
+
+@dataclass(frozen=True)
+class PseudoIsothermal(Halo, key="pseudo_isothermal", label="Pseudo-isothermal"):
+    """ρ ∝ 1 / (1 + y²), the cored host of Pace et al. (2014)."""
+
+    def shape_density(self, y: Array) -> Array:
+        return 1 / (1 + y * y)
+
+    def shape_mass(self, y: Array) -> Array:
+        return np.where(y < SERIES_BELOW, y * y * y / 3, y - np.arctan(y))

@@ -129,12 +129,14 @@ def sigma_los(
     return sigma_kms.reshape(radii.shape)
 
 
-def mass_within_300pc(tracer: Tracer, gravity: Gravity, stellar_msun: Array | float) -> Array:
+def mass_within_300pc(
+    tracer: Tracer, gravity: Gravity, stellar_msun: Array | float, stretch: Array | float = 1.0
+) -> Array:
     """The halo's mass, as Serra et al. count it. With no halo, the mass that Newton would infer."""
     radius_pc = np.array([300.0])
     if isinstance(gravity, Halo):
         return gravity.enclosed_mass(radius_pc)
-    return gravity.dynamical_mass(radius_pc, stellar_msun * tracer.enclosed_fraction(radius_pc))
+    return gravity.dynamical_mass(radius_pc, stellar_msun * tracer.enclosed_fraction(radius_pc / stretch))
 
 
 @dataclass(frozen=True)

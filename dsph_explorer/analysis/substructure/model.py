@@ -1,0 +1,102 @@
+"""The likelihood of Pace et al. (eqs 4 to 8): a King primary and any number of secondary objects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dsph_explorer.analysis.substructure.null import TRANSVERSE_PRIOR, NullFit, fit_null
+from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS, SearchPriors, SearchStars
+from dsph_explorer.data.planting import SHAPES
+from dsph_explorer.inference.posterior import ln_sum_exp
+from dsph_explorer.inference.priors import EDGE, Prior
+from dsph_explorer.units import Array
+
+PRIMARY_PARAMETERS = tuple(PARAMETER_CAPTIONS)[:2]
+OBJECT_PARAMETERS = tuple(PARAMETER_CAPTIONS)[2:]
+TRANSVERSE_PARAMETERS = ("v_east_kms", "v_north_kms")
+VALUES_PER_BATCH = 30_000
+
+Samples = Mapping[str, Array]
+
+
+def named(parameter: str, index: int) -> str:
+    """The second object's parameters end in _2."""
+    return f"{parameter}_{index + 1}" if index else parameter
+
+
+def odds(fraction: Array | float) -> Array:
+    return fraction / np.maximum(1 - fraction, EDGE)
+
+
+@dataclass(frozen=True, eq=False)
+class SearchModel:
+    """The primary's priors are the first object's. Each fraction is that object's share of itself and the primary."""
+
+    stars: SearchStars
+    objects: tuple[SearchPriors, ...]
+    shape: str = "top_hat"
+    perspective: bool = False
+
+    @cached_property
+    def null(self) -> NullFit:
+        return fit_null(self.stars, self.objects[0], self.perspective)
+
+    @property
+    def host_priors(self) -> dict[str, Prior]:
+        motion = dict.fromkeys(TRANSVERSE_PARAMETERS if self.perspective else (), TRANSVERSE_PRIOR)
+        return {name: self.objects[0][name] for name in PRIMARY_PARAMETERS} | motion
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        own = {
+            named(name, k): priors[name]
+            for k, priors in enumerate(self.objects)
+            for name in OBJECT_PARAMETERS
+        }
+        return self.host_priors | own
+
+    def _batches(self, samples: Samples) -> Iterator[Samples]:
+        size = max(1, VALUES_PER_BATCH // len(self.stars))
+        for start in range(0, len(samples["x_pc"]), size):
+            yield {name: values[start : start + size, None] for name, values in samples.items()}
+
+    def _ln_terms(self, batch: Samples) -> tuple[Array, Array]:
+        """ln of each population's share times its velocity density, (populations, samples, stars); and ln N_p."""
+        stars, v_kms = self.stars, self.stars.v_kms
+        if self.perspective:
+            v_kms = v_kms - batch["v_east_kms"] * stars.east_rad - batch["v_north_kms"] * stars.north_rad
+
+        def ln_normal(mean: Array, sigma: Array) -> Array:
+            variance = sigma**2 + stars.err_kms**2
+            return -0.5 * ((v_kms - mean) ** 2 / variance + np.log(2 * np.pi * variance))
+
+        terms = [ln_normal(batch["v_primary_kms"], batch["sigma_primary_kms"])]
+        total = 1.0
+        for k in range(len(self.objects)):
+            v, sigma, x, y, radius, fraction = (batch[named(name, k)] for name in OBJECT_PARAMETERS)
+            profile = SHAPES[self.shape](np.sqrt((stars.x_pc - x) ** 2 + (stars.y_pc - y) ** 2) / radius)
+            contrast = profile * (odds(fraction) / radius**2) / stars.primary_density
+            terms.append(
+                np.where(contrast > 0, np.log(np.maximum(contrast, 1e-300)) + ln_normal(v, sigma), -np.inf)
+            )
+            total = total + contrast
+        return np.stack(terms) - np.log(total), terms[0]
+
+    def ln_likelihoods(self, samples: Samples) -> tuple[Array, Array]:
+        """ln L of each sample, and ln L0 of its primary alone."""
+        pairs = [
+            (ln_sum_exp(terms).sum(axis=1), null.sum(axis=1))
+            for terms, null in map(self._ln_terms, self._batches(samples))
+        ]
+        return np.concatenate([pair[0] for pair in pairs]), np.concatenate([pair[1] for pair in pairs])
+
+    def mean_membership(self, samples: Samples, weights: Array) -> Array:
+        """Eq. 12, averaged: of shape (objects, stars)."""
+        total, start = np.zeros((len(self.objects), len(self.stars))), 0
+        for terms, _ in map(self._ln_terms, self._batches(samples)):
+            share = np.exp(np.maximum(terms[1:] - ln_sum_exp(terms), -100))
+            total += np.einsum("ksi,s->ki", share, weights[start : start + terms.shape[1]])
+            start += terms.shape[1]
+        return total

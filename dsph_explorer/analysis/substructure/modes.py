@@ -1,0 +1,76 @@
+"""The separate objects that one two-component posterior holds, each with its local evidence."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from dsph_explorer.analysis.substructure.engines import LN_RATIO, sample_fast
+from dsph_explorer.analysis.substructure.model import OBJECT_PARAMETERS, SearchModel
+from dsph_explorer.inference.importance import Goal
+from dsph_explorer.inference.posterior import Interval, Posterior, ln_sum_exp
+
+TILES = 4, 3
+TILE_GOAL = Goal(tolerance=0.15, effective_samples=300, most_effort=8)
+# Draws that fit hardly better than the null belong to no mode, and faint modes are not listed.
+LEAST_LN_RATIO, LEAST_LN_BAYES = 2.0, -2.0
+MOST_MODES = 5
+
+
+@dataclass(frozen=True)
+class Mode:
+    """`ln_bayes` is this mode's own part of the Bayes factor: the parts, and a diffuse rest, add up to B."""
+
+    ln_bayes: float
+    parameters: dict[str, Interval]
+
+    def __str__(self) -> str:
+        v, sigma, x, y, radius = (self.parameters[name].value for name in OBJECT_PARAMETERS[:5])
+        return (
+            f"ln B = {self.ln_bayes:.1f} at ({x:.0f}, {y:.0f}) pc, radius {radius:.0f} pc, "
+            f"v = {v:.1f} and σ = {sigma:.1f} km/s"
+        )
+
+
+def find_modes(model: SearchModel, seed: int) -> list[Mode]:
+    """Strongest first. The field is integrated tile by tile, so a faint mode is resolved beside a dominant one.
+
+    Discs that touch a mode's own disc are counted with it, since they owe their likelihood to its stars.
+    """
+    priors, tiles = model.objects[0], []
+    edges = [
+        pairwise(np.linspace(*limits, n + 1))
+        for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)
+    ]
+    for number, (x_pc, y_pc) in enumerate(product(*edges)):
+        tile = replace(model, objects=(priors.changed(x_pc=x_pc, y_pc=y_pc),))
+        tiles.append(deque(sample_fast(tile, TILE_GOAL, [seed, number]), maxlen=1)[0])
+    samples = {name: np.concatenate([tile.samples[name] for tile in tiles]) for name in tiles[0].samples}
+    ln_share = np.concatenate([tile.ln_weights - np.log(len(tile.ln_weights) * len(tiles)) for tile in tiles])
+    ln_share -= model.null.ln_evidence
+    x, y, radius = samples["x_pc"], samples["y_pc"], samples["radius_pc"]
+
+    def part(is_in: np.ndarray) -> Posterior:
+        return Posterior(
+            {n: v[is_in] for n, v in samples.items()}, ln_share[is_in], ln_share[is_in], 0, 0, True
+        )
+
+    modes: list[Mode] = []
+    left = (samples[LN_RATIO] > LEAST_LN_RATIO) & np.isfinite(ln_share)
+    while left.any() and len(modes) < MOST_MODES:
+        density, x_edges, y_edges = np.histogram2d(
+            x[left], y[left], 32, (priors.x_pc, priors.y_pc), weights=part(left).weights
+        )
+        i, j = np.unravel_index(np.argmax(gaussian_filter(density, 1.0)), density.shape)
+        away = np.hypot(x - x_edges[i : i + 2].mean(), y - y_edges[j : j + 2].mean())
+        core = left & (away <= max(3 * (x_edges[1] - x_edges[0]), away[left].min()))
+        own = core | (left & (away < radius + part(core).interval("radius_pc").value))
+        ln_bayes = float(ln_sum_exp(ln_share[own]))
+        if ln_bayes < LEAST_LN_BAYES:
+            break
+        found = part(own)
+        modes.append(Mode(ln_bayes, {name: found.interval(name) for name in model.priors}))
+        left &= ~own
+    return sorted(modes, key=lambda mode: -mode.ln_bayes)

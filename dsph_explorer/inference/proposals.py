@@ -1,0 +1,66 @@
+"""Proposals for importance sampling: Gaussian mixtures in the space where the prior is a standard normal."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from dsph_explorer.inference.posterior import effective_size, ln_sum_exp, resample
+from dsph_explorer.inference.priors import EDGE, to_normal
+from dsph_explorer.kernels import mixtures as kernels
+from dsph_explorer.units import Array
+
+# Steps of an evenly spread (Kronecker) sequence; a random shift makes each copy of it unbiased.
+SEQUENCE_STEPS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71]) % 1
+# Shares of a refitted proposal: the fit, a widened copy for the tails, and the first proposal so no mode is lost.
+CORE_SHARE, TAIL_SHARE, FIRST_SHARE = 0.65, 0.2, 0.15
+CORE_WIDENING, TAIL_WIDENING = 1.05, 1.8
+MOST_COMPONENTS, MOST_FITTED_POINTS = 6, 1024
+
+
+class Draw(NamedTuple):
+    """`normal` and `unit` have shape (dimensions, replicates × points); `ln_ratio` is ln(prior / proposal)."""
+
+    normal: Array
+    unit: Array
+    ln_ratio: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    weights: Array
+    means: Array
+    factors: Array
+
+    @classmethod
+    def prior(cls, dimensions: int) -> "Mixture":
+        return cls(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
+
+    def draw(self, rng: np.random.Generator, replicates: int, count: int) -> Draw:
+        """Independent replicates, each of `count` evenly spread points."""
+        dimensions, index = self.means.shape[1], np.arange(count)
+        shifts = rng.random((dimensions + 1, replicates, 1))
+        spread = shifts[1:] + SEQUENCE_STEPS[:dimensions, None, None] * index
+        white = to_normal(spread - np.floor(spread)).reshape(dimensions, -1)
+        component = np.searchsorted(np.cumsum(self.weights)[:-1], (shifts[0] + index).ravel() / count)
+        normal = kernels.colour(white, component, self.means, self.factors)
+        ln_density = ln_sum_exp(kernels.ln_components(normal, self.weights, self.means, self.factors))
+        return Draw(normal, ndtr(normal).clip(EDGE, 1 - EDGE), -0.5 * (normal**2).sum(axis=0) - ln_density)
+
+    def refitted(self, normal: Array, weights: Array, rng: np.random.Generator) -> "Mixture":
+        """A proposal fitted to weighted points, with this one kept as its safety net."""
+        picks, repeats = np.unique(resample(weights, MOST_FITTED_POINTS), return_counts=True)
+        points, size = np.ascontiguousarray(normal[:, picks]), min(effective_size(weights), len(picks))
+        weight = repeats * (size / MOST_FITTED_POINTS)
+        centred = points - (points * weight).sum(axis=1, keepdims=True) / size
+        ridge = 0.1 * (centred**2 * weight).sum(axis=1) / size + 1e-3 / size**2
+        components = int(np.clip(size / (8 * len(points)), 1, MOST_COMPONENTS))
+        seeds = rng.choice(len(picks), components, replace=False, p=repeats / repeats.sum())
+        shares, means, factors = kernels.fit(points, weight, seeds, ridge, 2.0, 8)
+        shares = shares / shares.sum()
+        return Mixture(
+            np.concatenate([CORE_SHARE * shares, TAIL_SHARE * shares, FIRST_SHARE * self.weights]),
+            np.concatenate([means, means, self.means]),
+            np.concatenate([CORE_WIDENING * factors, TAIL_WIDENING * factors, self.factors]),
+        )
