@@ -15,11 +15,34 @@ from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask, strip_unit
 
 if TYPE_CHECKING:
+    from astropy.table import Table
+
     from dsph_explorer.data.truth import Truth
 
-MAX_STARS = 200_000
+FEWEST_STARS, MAX_STARS = 5, 200_000
 MAX_SPEED_KMS = 10_000
 MAX_FIELD_RADIUS_DEG = 30
+
+
+def require_spread(v_kms: Array, which: str) -> None:
+    if len(v_kms) < FEWEST_STARS:
+        raise InputError(
+            f"Too few stars: {len(v_kms)} {which}, and a dispersion needs at least {FEWEST_STARS}."
+        )
+    if np.ptp(v_kms) == 0:
+        raise InputError(f"All {len(v_kms)} stars that {which} have one velocity. Check the velocity column.")
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """What reading a table decided."""
+
+    # The table's own columns, one row a star: the first of its spectra.
+    original: "Table"
+    # The column that was used for each role.
+    columns: dict[str, str]
+    # Where each dropped row stood, and why it was dropped.
+    dropped: tuple[tuple[str, str], ...]
 
 
 def _column(unit: str, **options: Any) -> Any:
@@ -44,9 +67,12 @@ class Catalog(Summarised):
     pm_ra_err_masyr: Array | None = _column("mas/yr", default=None)
     pm_dec_masyr: Array | None = _column("mas/yr", default=None)
     pm_dec_err_masyr: Array | None = _column("mas/yr", default=None)
+    n_spectra: Indices | None = None
+    is_likely_binary: Mask | None = None
     source: str = ""
     citation: str = ""
     notes: tuple[str, ...] = ()
+    provenance: Provenance | None = None
     truth: "Truth | None" = None
 
     def __post_init__(self) -> None:
@@ -70,8 +96,7 @@ class Catalog(Summarised):
         self._require(np.abs(self.v_kms) <= MAX_SPEED_KMS, self.v_kms, "Velocities must be in km/s")
         has_error = (self.v_err_kms > 0) & (self.v_err_kms <= MAX_SPEED_KMS)
         self._require(has_error, self.v_err_kms, "Velocity errors must be positive, in km/s")
-        centre = sky.unit_vectors(self.galaxy.ra_deg, self.galaxy.dec_deg)
-        away_deg = np.degrees(np.arccos((sky.unit_vectors(self.ra_deg, self.dec_deg) @ centre).clip(-1, 1)))
+        away_deg = sky.separation_deg(self.ra_deg, self.dec_deg, self.galaxy.ra_deg, self.galaxy.dec_deg)
         self._require(
             away_deg <= MAX_FIELD_RADIUS_DEG,
             away_deg,
@@ -116,7 +141,8 @@ class Catalog(Summarised):
     def select(self, rows: Mask | Indices) -> "Catalog":
         """The catalogue of some of these stars."""
         kept = {f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)}
-        return replace(self, **kept, truth=self.truth and self.truth.select(rows))
+        provenance = self.provenance and replace(self.provenance, original=self.provenance.original[rows])
+        return replace(self, **kept, provenance=provenance, truth=self.truth and self.truth.select(rows))
 
     def to_dict(self) -> dict[str, Any]:
         return {"galaxy": self.galaxy.name, "simulated": self.is_simulated, "n_stars": len(self)}
@@ -125,11 +151,13 @@ class Catalog(Summarised):
         return f"Stars in the field of {self.label}"
 
     def summary(self) -> list[tuple[str, str]]:
+        columns = self.provenance.columns if self.provenance else {}
         rows = [
             ("stars", f"{len(self):,}"),
             ("distance", f"{self.galaxy.distance_kpc:g} kpc"),
             ("median velocity error", f"{np.median(self.v_err_kms):.1f} km/s"),
             ("source", self.source),
+            ("columns", ", ".join(f"{role} = {name}" for role, name in columns.items())),
             ("please cite", self.citation),
             *(("note", note) for note in self.notes),
         ]

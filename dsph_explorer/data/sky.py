@@ -28,6 +28,11 @@ def unit_vectors(ra_deg: Array | float, dec_deg: Array | float) -> Array:
     return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
 
 
+def separation_deg(ra_deg: Array, dec_deg: Array, ra0_deg: float, dec0_deg: float) -> Array:
+    chord = np.linalg.norm(unit_vectors(ra_deg, dec_deg) - unit_vectors(ra0_deg, dec0_deg), axis=-1)
+    return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
+
+
 def median_position(ra_deg: Array, dec_deg: Array) -> tuple[float, float]:
     """The median direction, which is sound across RA 0 and at the poles."""
     x, y, z = np.median(unit_vectors(ra_deg, dec_deg), axis=0)

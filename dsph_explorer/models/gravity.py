@@ -40,6 +40,10 @@ class Halo(Gravity):
     rho_msun_pc3: float = parameter("Halo density ρ₀", "M☉/pc³", (1e-4, 100), start=0.1, valid=(0, 1e12))
     radius_pc: float = parameter("Halo radius", "pc", (20, 5000), start=500)
 
+    # The posterior's default prior on the radius, in half-light radii. Beyond it the stars cannot tell one
+    # radius from another, and a wider prior would only pile weight there and drag the masses with it.
+    radius_span: ClassVar[tuple[float, float]] = (0.15, 4)
+
     def shape_mass(self, y: Array) -> Array:
         """The integral of the shape times y² from 0 to y."""
         raise NotImplementedError

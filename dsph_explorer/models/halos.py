@@ -11,6 +11,8 @@ from dsph_explorer.units import Array
 
 # Below this y the closed forms of the cored masses cancel, and their series take over.
 SERIES_BELOW = 1e-3
+# A cusp goes on changing further from its scale radius than a core does.
+CUSPED_RADIUS_SPAN = (0.15, 15)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Cored(Halo, key="cored", label="Cored"):
 @dataclass(frozen=True)
 class NFW(Halo, key="nfw", label="NFW"):
     """ρ ∝ 1 / (y (1 + y)²)."""
+
+    radius_span = CUSPED_RADIUS_SPAN
 
     def shape_density(self, y: Array) -> Array:
         return 1 / (y * (1 + y) ** 2)
@@ -53,6 +57,7 @@ class Burkert(Halo, key="burkert", label="Burkert"):
 class Zhao(Halo, key="zhao", label="Generalised NFW"):
     """ρ ∝ y^-inner (1 + y^sharpness)^((inner - outer) / sharpness). Fits vary the inner slope."""
 
+    radius_span = CUSPED_RADIUS_SPAN
     inner_slope: float = parameter("Inner slope γ", "", (0, 1.5), default=1.0, log=False, valid=(0, 2.5))
     outer_slope: float = parameter(
         "Outer slope", "", (2.5, 7), default=3.0, log=False, free=False, valid=(2, 10)
@@ -86,6 +91,7 @@ class CoreNFW(NFW, key="core_nfw", label="coreNFW"):
 class Einasto(Halo, key="einasto", label="Einasto"):
     """ρ ∝ exp(-(2/α) (y^α - 1)): the density and radius are those at which the slope is -2."""
 
+    radius_span = CUSPED_RADIUS_SPAN
     alpha: float = parameter("Einasto shape α", "", (0.1, 1), default=0.17, valid=(0.05, 3))
 
     def shape_density(self, y: Array) -> Array:

@@ -13,7 +13,7 @@ from dsph_explorer.data.published import SERRA_GALAXIES
 from dsph_explorer.errors import InputError, choose
 from dsph_explorer.inference.posterior import evidence_in_words
 from dsph_explorer.inference.priors import Prior
-from dsph_explorer.models.gravity import Gravity
+from dsph_explorer.models.gravity import Gravity, Halo
 from dsph_explorer.models.mond import Mond
 from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.progress import OnProgress, ignore_progress
@@ -28,6 +28,7 @@ def model_space(
     gravity: str | type[Gravity] | Gravity = "cored",
     as_published: bool = False,
     *,
+    binned: bool = False,
     tracer: str | Tracer | None = None,
     anisotropy: str = "constant",
     priors: Mapping[str, Prior | tuple[float, float]] | None = None,
@@ -45,7 +46,11 @@ def model_space(
     if not isinstance(tracer, Tracer):
         tracer = paper.tracer if paper and tracer is None else make_tracer(galaxy, tracer or "plummer")
     luminosity = paper.luminosity_lsun if paper else galaxy.luminosity_lsun
-    space = ModelSpace.build(tracer, law, luminosity, anisotropy, priors or {}, fixed)
+    priors = dict(priors or {})
+    if isinstance(law, Halo) and not (as_published or binned):
+        low, high = (float(f"{share * tracer.half_light_3d_pc:.2g}") for share in law.radius_span)
+        priors.setdefault("radius_pc", (low, high))
+    space = ModelSpace.build(tracer, law, luminosity, anisotropy, priors, fixed)
     return space.with_measurement_errors(galaxy) if marginalise else space
 
 
@@ -78,7 +83,7 @@ def fit_jeans(
     marginalise: let the distance, size and luminosity vary within their errors.
     """
     choose("engine", engine, ENGINES)
-    space = model_space(members, gravity, as_published, **model_options)
+    space = model_space(members, gravity, as_published, binned=binned, **model_options)
     galaxy, notes = members.stars.galaxy, tuple(members.warnings)
     if "half_light_arcmin" in galaxy.estimated and not isinstance(model_options.get("tracer"), Tracer):
         notes += ("The half-light radius is estimated from the spectroscopic stars. Give a photometric one.",)

@@ -6,13 +6,11 @@ import numpy as np
 
 from dsph_explorer.analysis.likelihood import Sample
 from dsph_explorer.analysis.membership.mixture import Gaussian, fit_mixture, radius_channel, velocity_channel
-from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
 from dsph_explorer.data.galaxy import velocity_peaks_kms
-from dsph_explorer.errors import InputError
 from dsph_explorer.units import Array, Indices, Mask
 
 WINDOW_KMS = 100.0
-FEWEST_STARS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +39,6 @@ class Field:
             weight=ones,
             probability=ones,
         )
-
-
-def require_spread(v_kms: Array, which: str) -> None:
-    if len(v_kms) < FEWEST_STARS:
-        raise InputError(
-            f"Too few stars: {len(v_kms)} {which}, and a dispersion needs at least {FEWEST_STARS}."
-        )
-    if np.ptp(v_kms) == 0:
-        raise InputError(f"All {len(v_kms)} stars that {which} have one velocity. Check the velocity column.")
 
 
 def prepare_field(stars: Catalog, usable: Indices, window_kms: float, v_guess_kms: float | None) -> Field:

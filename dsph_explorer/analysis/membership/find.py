@@ -10,10 +10,10 @@ import numpy as np
 from dsph_explorer.analysis.likelihood import Sample
 from dsph_explorer.analysis.membership import rivals
 from dsph_explorer.analysis.membership.caustics import FEWEST_STARS, Caustics, locate_caustics
-from dsph_explorer.analysis.membership.field import WINDOW_KMS, Field, prepare_field, require_spread
+from dsph_explorer.analysis.membership.field import WINDOW_KMS, Field, prepare_field
 from dsph_explorer.analysis.membership.plateau import MassScan, Plateau, find_plateau, scan_field
 from dsph_explorer.analysis.membership.tree import BinaryTree, build_tree
-from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.data.catalog import Catalog, require_spread
 from dsph_explorer.errors import InputError, choose, require_between
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask

@@ -5,8 +5,8 @@ from scipy.special import ndtri
 
 from dsph_explorer.analysis.likelihood import Sample
 from dsph_explorer.analysis.membership import mixture
-from dsph_explorer.analysis.membership.field import FEWEST_STARS, Field, require_spread
-from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.analysis.membership.field import Field
+from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
 from dsph_explorer.data.galaxy import velocity_peaks_kms
 from dsph_explorer.errors import InputError
 from dsph_explorer.kernels.pairs import inverse_distance_sums

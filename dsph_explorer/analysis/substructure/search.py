@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dsph_explorer.analysis.membership.field import require_spread
 from dsph_explorer.analysis.membership.find import METHODS, Membership, find_members
-from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.data.catalog import Catalog, require_spread
 from dsph_explorer.data.frame import EDGE_SHARE, PACE_SIGMA_KMS, PACE_URSA_MINOR, PACE_V_SYS_KMS, Frame
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.inference.priors import LogUniform, Uniform

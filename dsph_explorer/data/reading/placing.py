@@ -1,0 +1,95 @@
+"""Which galaxy a table is of, and which of its rows lie in that galaxy's field."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dsph_explorer.data import sky
+from dsph_explorer.data.galaxy import GALAXIES, Galaxy, get_galaxy, velocity_peaks_kms
+from dsph_explorer.errors import InputError
+from dsph_explorer.units import Array, Mask
+
+from dsph_explorer.data.reading.options import ReadOptions
+
+FIELD_RADIUS_DEG = 10.0
+FEWEST_IN_A_GROUP = 5
+
+
+def _known_galaxies_among(ra_deg: Array, dec_deg: Array) -> list[Galaxy]:
+    near = {
+        key: (sky.separation_deg(ra_deg, dec_deg, g.ra_deg, g.dec_deg) < 1).sum()
+        for key, g in GALAXIES.items()
+    }
+    return [GALAXIES[key] for key, count in near.items() if count >= min(FEWEST_IN_A_GROUP, len(ra_deg))]
+
+
+def given_galaxy(options: ReadOptions) -> Galaxy | None:
+    if options.galaxy is None:
+        return None
+    galaxy = get_galaxy(options.galaxy)
+    galaxy = galaxy if options.distance_kpc is None else galaxy.at_distance(options.distance_kpc)
+    return replace(galaxy, **options.galaxy_fields)
+
+
+def select_field(ra_deg: Array, dec_deg: Array, options: ReadOptions) -> tuple[Mask, list[str]]:
+    """Rows in the field: those within reach of its centre, and not in a separate group across empty sky."""
+    galaxy = given_galaxy(options)
+    centre = (galaxy.ra_deg, galaxy.dec_deg) if galaxy else options.centre_deg
+    if centre is None:  # the star nearest the median, which itself could fall between two galaxies
+        nearest = np.argmin(sky.separation_deg(ra_deg, dec_deg, *sky.median_position(ra_deg, dec_deg)))
+        centre = ra_deg[nearest], dec_deg[nearest]
+    away = sky.separation_deg(ra_deg, dec_deg, *centre)
+    reach = options.field_radius_deg or FIELD_RADIUS_DEG
+    if options.field_radius_deg is None:
+        ordered = np.sort(away)
+        gaps = np.flatnonzero(ordered[1:] > np.maximum(2.5 * ordered[:-1], ordered[:-1] + 1))
+        gaps = gaps[(gaps >= FEWEST_IN_A_GROUP - 1) & (gaps < len(away) - FEWEST_IN_A_GROUP)]
+        reach = min([reach, *(1.01 * ordered[gaps[:1]])])
+    inside = away <= reach
+    is_misplaced = (
+        galaxy and options.field_radius_deg is None and away.min() > 1 + galaxy.half_light_arcmin / 10
+    )
+    if inside.all() and not is_misplaced:
+        return inside, []
+    names = ", ".join(known.name for known in _known_galaxies_among(ra_deg, dec_deg))
+    if is_misplaced or not inside.any():
+        hint = f"They lie at {names}." if names else "Check the position columns and their units."
+        if sky.separation_deg(15 * ra_deg, dec_deg, *centre).min() < 1:
+            hint = "RA seems to be in hours: call its column 'ra (hours)', or give units={'ra': 'hourangle'}."
+        raise InputError(f"No star lies near {galaxy.name if galaxy else 'the given centre'}. {hint}")
+    if (~inside).sum() < FEWEST_IN_A_GROUP:
+        return inside, []
+    several = "This table holds several galaxies or fields" + (f" ({names})" if names else "")
+    if galaxy is None and options.centre_deg is None and options.field_radius_deg is None:
+        raise InputError(f"{several}. Name the galaxy, or give its centre.")
+    return inside, [f"{several}. Only the {inside.sum():,} rows within {reach:.2g}° of the centre are used."]
+
+
+def settle_galaxy(
+    ra_deg: Array, dec_deg: Array, v_kms: Array, p_member: Array | None, options: ReadOptions
+) -> tuple[Galaxy, list[str]]:
+    """The galaxy that was named, or recognised by position, or else described by what the stars can give."""
+    if galaxy := given_galaxy(options):
+        return galaxy, []
+    if options.distance_kpc is None:
+        known = _known_galaxies_among(ra_deg, dec_deg)
+        if not known:
+            raise InputError(
+                "These stars are not in a galaxy that we know. Give its distance in kpc (distance_kpc)."
+            )
+        return replace(known[0], **options.galaxy_fields), [
+            f"The stars were recognised by their position as {known[0].name}."
+        ]
+    likely = np.abs(v_kms - velocity_peaks_kms(v_kms)[0]) < 20
+    likely = p_member > 0.5 if p_member is not None and (p_member > 0.5).sum() >= 3 else likely
+    centre = options.centre_deg or sky.median_position(ra_deg[likely], dec_deg[likely])
+    size_arcmin = 60 * float(np.median(sky.separation_deg(ra_deg[likely], dec_deg[likely], *centre)))
+    estimates = {"ra_deg": centre[0], "dec_deg": centre[1], "half_light_arcmin": size_arcmin}
+    estimated = tuple(name for name in estimates if name not in options.galaxy_fields)
+    described = {"name": "your galaxy"} | estimates | options.galaxy_fields
+    galaxy = Galaxy("custom", distance_kpc=options.distance_kpc, estimated=estimated, **described)
+    told = [f"centre ({centre[0]:.4f}°, {centre[1]:.4f}°)"] * ("ra_deg" in estimated)
+    told += [f"half-light radius ({size_arcmin:.3g}′)"] * ("half_light_arcmin" in estimated)
+    return galaxy, [
+        f"Estimated from the stars, so shaped by how they were targeted: {' and '.join(told)}."
+    ] * bool(told)
