@@ -11,6 +11,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause and the mend."""
 
 
+class NotApplicable(InputError):
+    """A view has nothing to show for these choices, which is nobody's fault."""
+
+
 def require_between(name: str, value: float, low: float, high: float = math.inf) -> None:
     """Refuse a value that is not a finite number within [low, high]."""
     try:

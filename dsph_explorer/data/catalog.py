@@ -73,9 +73,11 @@ class Catalog(Summarised):
     citation: str = ""
     notes: tuple[str, ...] = ()
     provenance: Provenance | None = None
+    is_simulated: bool = False
     truth: "Truth | None" = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "is_simulated", self.is_simulated or self.truth is not None)
         for column in fields(self):
             values = getattr(self, column.name)
             if "unit" in column.metadata and values is not None:
@@ -111,10 +113,6 @@ class Catalog(Summarised):
 
     def __len__(self) -> int:
         return len(self.ra_deg)
-
-    @property
-    def is_simulated(self) -> bool:
-        return self.truth is not None
 
     @property
     def label(self) -> str:

@@ -175,3 +175,21 @@ def mystery_galaxy(seed: int) -> Catalog:
     model = default_model(hidden, core_share=rng.uniform(0.5, 1.8), beta=rng.uniform(-1, 0.3))
     stars = simulate(hidden, seed, n_stars=1800, foreground_fraction=rng.uniform(0.1, 0.4), model=model)
     return replace(stars, galaxy=galaxy, p_member=None)
+
+
+def mystery_answers(seed: int) -> dict[str, str]:
+    """One row of the lecturer's answer key."""
+    truth = mystery_galaxy(seed).truth
+    assert truth and truth.model and isinstance(truth.model.gravity, Cored)
+    model, halo = truth.model, truth.model.gravity
+    return {
+        "simulated_seed": str(seed),
+        "members": str(truth.is_member.sum()),
+        "v_sys_kms": f"{truth.v_sys_kms:.1f}",
+        "sigma_kms": f"{truth.sigma_kms:.2f}",
+        "beta": f"{model.anisotropy.beta0:.2f}",
+        "rho_msun_pc3": f"{halo.rho_msun_pc3:.3g}",
+        "radius_pc": f"{halo.radius_pc:.0f}",
+        "m300_msun": f"{model.m300_msun:.3g}",
+        "half_light_mass_msun": f"{model.half_light_mass_msun:.3g}",
+    }

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -216,6 +216,10 @@ class Injections(Summarised):
             ),
             ("ln B", "{:.1f} ({:.1f} to {:.1f})".format(*ln_bayes)),
         ]
+
+    def to_dict(self) -> dict[str, Any]:
+        objects = [asdict(planted) for planted in self.objects]
+        return {"stars": self.label, "objects": objects, "found_fraction": self.found_fraction.ravel()}
 
 
 def _inject(

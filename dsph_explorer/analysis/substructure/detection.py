@@ -227,6 +227,14 @@ def detect(
     )
 
 
+def pair_centres(stars: SearchStars, seed: int = 0) -> list[tuple[float, float]]:
+    """The centres of up to two of the strongest modes under Cut 2, the one nearer the host's velocity first."""
+    wide = SearchModel(stars, (SearchPriors.preset(stars, 2),))
+    modes = find_modes(wide, seed)[:2]
+    modes.sort(key=lambda mode: abs(mode.parameters["v_secondary_kms"].value - wide.null.mean[0]))
+    return [(mode.parameters["x_pc"].value, mode.parameters["y_pc"].value) for mode in modes]
+
+
 def detect_pair(
     stars: Stars,
     centres_pc: Sequence[tuple[float, float]] | None = None,
@@ -245,18 +253,11 @@ def detect_pair(
     and the boxes are a sixth of the field (100 pc in Ursa Minor). `options` are those of `detect`.
     """
     searched = SearchStars.of(stars)
-    wide = SearchModel(searched, (SearchPriors.preset(searched, 2),))
-    if centres_pc is None:
-        modes = find_modes(wide, seed)[:2]
-        if len(modes) < 2:
-            raise InputError(
-                "These stars do not show two separate objects. Give both centres to fit them anyway."
-            )
-        modes.sort(key=lambda mode: abs(mode.parameters["v_secondary_kms"].value - wide.null.mean[0]))
-        centres_pc = [(mode.parameters["x_pc"].value, mode.parameters["y_pc"].value) for mode in modes]
+    if centres_pc is None and len(centres_pc := pair_centres(searched, seed)) < 2:
+        raise InputError("These stars do not show two separate objects. Give both centres to fit them anyway.")
     if np.shape(centres_pc) != (2, 2):
         raise InputError("Give two centres, as in centres_pc=[(250, -70), (-240, 230)].")
-    box_pc = wide.objects[0].x_pc[1] / 6 if box_pc is None else box_pc
+    box_pc = SearchPriors.preset(searched, 2).x_pc[1] / 6 if box_pc is None else box_pc
     objects = tuple(
         search_priors(searched, cut, own).changed(
             x_pc=(x - box_pc, x + box_pc), y_pc=(y - box_pc, y + box_pc)

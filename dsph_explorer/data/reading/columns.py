@@ -144,7 +144,7 @@ def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> tuple
             general = _candidates(names, _NAMES["v_err"].split()) if role == "v" else []
             if error := _error_of(chosen[role], names) or next(iter(general), None):
                 chosen[f"{role}_err"] = error
-    by_offsets = "east" in given or not {"ra", "dec"} <= chosen.keys()
+    by_offsets = given.get("east") is not None or not {"ra", "dec"} <= chosen.keys()
     for role in ("ra", "dec") if by_offsets and {"east", "north"} <= chosen.keys() else ("east", "north"):
         chosen.pop(role, None)
     others = [name for name in velocities if name not in (chosen.get("v"), "V")]

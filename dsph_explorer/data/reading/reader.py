@@ -157,11 +157,11 @@ class _Reading:
         """Membership, metallicity and proper motions, one entry a star."""
 
         def first_given(column: Array) -> Array:
-            return pd.Series(column[self.kept]).groupby(star).first().to_numpy(dtype=float)
+            return pd.Series(column).groupby(star).first().to_numpy(dtype=float)
 
         found = {}
         if "member" in self.columns:
-            probability, note = values.as_probability(self.raw.table[self.columns["member"]])
+            probability, note = values.as_probability(self.raw.table[self.columns["member"]][self.kept])
             self.notes += [note] * bool(note)
             if probability is not None:
                 found["p_member"] = np.nan_to_num(first_given(probability))
@@ -173,15 +173,15 @@ class _Reading:
             sentinels = (9.9, 9.99, *ERROR_SENTINELS)
             if role not in self.columns:
                 continue
-            measured = self.numbers(role, unit, sentinels=sentinels)
+            measured = self.numbers(role, unit, sentinels=sentinels)[self.kept]
             found[role + suffix] = first_given(measured)
             if f"{role}_err" in self.columns:
-                errors = self.numbers(f"{role}_err", unit, self.unit(role), sentinels)
+                errors = self.numbers(f"{role}_err", unit, self.unit(role), sentinels)[self.kept]
                 # Repeat spectra give new metallicities, but only copy one proper motion.
                 pair = (
                     (found[role + suffix], first_given(errors))
                     if unit
-                    else repeats.weighted_mean(star, measured[self.kept], errors[self.kept])
+                    else repeats.weighted_mean(star, measured, errors)
                 )
                 found[role + suffix], found[f"{role}_err{suffix}"] = pair
         return found

@@ -1,0 +1,3 @@
+from dsph_explorer.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The dashboard: Bokeh widgets and plots, hosted by Panel in a browser tab or a notebook cell."""

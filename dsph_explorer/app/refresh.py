@@ -1,0 +1,141 @@
+"""Keeping a page in step with its explorer: numbers on a worker thread, widgets on the host's, newest value wins."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import panel as pn
+
+from dsph_explorer.state.explorer import Explorer
+from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.views.base import Page
+from dsph_explorer.views.frames import Frame, Superseded, in_words, make_frame
+
+BUSY_AFTER_S = 0.4
+# The full picture waits this long after a draft, in case the slider is still moving.
+REST_S = 0.06
+
+
+class Host:
+    """Where Bokeh models may be touched: a server session's tick, a kernel's event loop, or at once in a script."""
+
+    def __init__(self) -> None:
+        document = pn.state.curdoc
+        self.document = document if document and document.session_context else None
+        self.pane: Any = None
+        self.is_closed = False
+        self.loop = None
+        with suppress(RuntimeError):
+            self.loop = asyncio.get_running_loop()
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.document or self.loop)
+
+    def post(self, change: Callable[[], None]) -> threading.Event:
+        """Callable from any thread. All that `change` does reaches the browser as one message."""
+        is_done = threading.Event()
+
+        def apply() -> None:
+            try:
+                if self.document:
+                    with pn.io.hold(self.document):
+                        change()
+                else:
+                    change()
+                    pn.io.push_notebook(*filter(None, [self.pane]))  # a notebook sends nothing unasked
+            finally:
+                is_done.set()
+
+        if self.is_closed:
+            is_done.set()
+        elif self.document:
+            self.document.add_next_tick_callback(apply)
+        elif self.loop:
+            self.loop.call_soon_threadsafe(apply)
+        else:
+            apply()
+        return is_done
+
+
+class Refresher:
+    """`show` and `show_busy` are called where models may be touched."""
+
+    def __init__(
+        self, explorer: Explorer, host: Host, page_of: Callable[[Snapshot], Page],
+        show: Callable[[Frame], None], show_busy: Callable[[], None],
+    ) -> None:  # fmt: skip
+        self.explorer, self.host, self.page_of, self.show, self.show_busy = explorer, host, page_of, show, show_busy
+        # Why the last thing that the user did failed, and what the worker is busy with.
+        self.message = self.activity = ""
+        self._actions: deque[Callable[[], object]] = deque()
+        self._is_stale, self._is_running, self._lock = threading.Event(), False, threading.Lock()
+        explorer.watch(self.request)
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        """Do something quick for the user now. If it fails, the page says why and keeps what it had."""
+        try:
+            self.message = self.activity = ""
+            action()
+        except Exception as error:
+            self.message = in_words(error)
+        self.request()
+
+    def queue(self, action: Callable[[], object]) -> None:
+        """The same for something slow, on the worker."""
+        self._actions.append(action)
+        self.request()
+
+    def request(self) -> None:
+        with self._lock:
+            self._is_stale.set()
+            if self._is_running:
+                return
+            self._is_running = True
+        if self.host.is_live:
+            threading.Thread(target=self._run, daemon=True).start()
+        else:
+            self._run()
+
+    def _run(self) -> None:
+        while True:
+            with self._lock:
+                self._is_running = self._is_stale.is_set() and not self.host.is_closed
+                if not self._is_running:
+                    return
+            busy = threading.Timer(BUSY_AFTER_S, self.host.post, [self.show_busy])
+            if self.host.is_live:
+                busy.start()
+            while self._actions:
+                self.attempt(self._actions.popleft())
+            self.activity = ""
+            self._is_stale.clear()
+            if not self._actions:
+                self._refresh(busy)
+            else:
+                self._is_stale.set()
+            busy.cancel()
+
+    def _refresh(self, busy: threading.Timer) -> None:
+        """The first picture is always finished, so plots follow a slider that never rests."""
+        now = self.explorer.snapshot()
+        page = self.page_of(now)
+        first = make_frame(page, replace(now, is_draft=page.has_draft))
+        busy.cancel()
+        self._send(first)
+        if page.has_draft and not self._is_stale.wait(REST_S if self.host.is_live else 0):
+            with suppress(Superseded):
+                self._send(make_frame(page, replace(now, check_current=self._check_current)))
+
+    def _check_current(self) -> None:
+        if self._is_stale.is_set():
+            raise Superseded
+
+    def _send(self, frame: Frame) -> None:
+        is_shown = self.host.post(lambda: self.show(frame))
+        while not (is_shown.wait(1) or self.host.is_closed):
+            continue

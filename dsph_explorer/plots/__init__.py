@@ -1,0 +1,1 @@
+"""Each result as a `Chart`, and the two renderers that draw any chart: Bokeh and Matplotlib."""

@@ -1,0 +1,61 @@
+"""Axis limits that depend on the catalogue alone, so that axes hold still while sliders move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsph_explorer.analysis.membership.field import WINDOW_KMS, prepare_field
+from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.plots.chart import Axis, round_up
+from dsph_explorer.units import Array, Indices
+
+MOST_STARS_SHOWN = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    stars: Catalog
+    # The rows that are drawn: a fixed random subset of a large catalogue. Every row is analysed.
+    shown: Indices
+    ids: NDArray[np.str_]
+    field_pc: float
+    galaxy_pc: float
+    peak_kms: float
+    width_kms: float
+
+    @classmethod
+    def of(cls, stars: Catalog, v_guess_kms: float | None = None) -> "Extent":
+        field = prepare_field(stars, np.arange(len(stars)), WINDOW_KMS, v_guess_kms)
+        shown = np.sort(np.random.default_rng(0).permutation(len(stars))[:MOST_STARS_SHOWN])
+        near = stars.radius_pc[np.abs(stars.v_kms - field.peak_kms) <= max(2 * field.peak_width_kms, np.abs(stars.v_kms - field.peak_kms).min())]
+        field_pc, galaxy_pc = np.quantile(stars.radius_pc, 0.998), np.quantile(near, 0.95)
+        return cls(stars, shown, stars.ids[shown], round_up(field_pc), round_up(galaxy_pc), field.peak_kms, field.peak_width_kms)
+
+    def titled(self, what: str) -> str:
+        return f"{what} · {self.stars.label}"
+
+    @property
+    def thinned(self) -> str:
+        return f" ({len(self.shown):,} of {len(self.stars):,} drawn)" if len(self.shown) < len(self.stars) else ""
+
+    @property
+    def radius_axis(self) -> Axis:
+        return Axis("Projected radius R (pc)", 0, self.galaxy_pc)
+
+    @property
+    def sigma_axis(self) -> Axis:
+        return Axis("σ (km/s)", 0, round_up(1.7 * self.width_kms))
+
+    @property
+    def velocity_axis(self) -> Axis:
+        half = round_up(5.5 * self.width_kms)
+        return Axis("Velocity (km/s)", round(self.peak_kms) - half, round(self.peak_kms) + half)
+
+    @property
+    def curve_radii_pc(self) -> Array:
+        return self.galaxy_pc * np.linspace(0.06, 1, 64) ** 2
+
+    @property
+    def mass_radii_pc(self) -> Array:
+        return np.geomspace(self.galaxy_pc / 40, 1.5 * self.galaxy_pc, 40)
