@@ -19,7 +19,15 @@ if TYPE_CHECKING:
     from dsph_explorer.data.catalog import Catalog
 
 Arguments = argparse.Namespace
-READER_NUMBERS = ("distance-kpc", "half-light-arcmin", "luminosity-lsun", "ellipticity", "position-angle-deg", "error-floor-kms", "field-radius-deg")
+READER_NUMBERS = (
+    "distance-kpc",
+    "half-light-arcmin",
+    "luminosity-lsun",
+    "ellipticity",
+    "position-angle-deg",
+    "error-floor-kms",
+    "field-radius-deg",
+)
 READER_PAIRS = ("centre-deg", "proper-motion-masyr")
 
 
@@ -47,7 +55,9 @@ def _numbers(texts: Sequence[str] | None, count: int) -> dict[str, Any]:
     example, found = "radius_pc=50:200" if count == 2 else "beta=0", {}
     for name, text in _assignments(texts, example).items():
         try:
-            *_, last = numbers = tuple(float(part) for part, _ in zip(text.split(":"), range(count), strict=True))
+            *_, last = numbers = tuple(
+                float(part) for part, _ in zip(text.split(":"), range(count), strict=True)
+            )
         except ValueError:
             raise InputError(f"{name}={text} should look like {example}.") from None
         found[name] = numbers if count == 2 else last
@@ -62,12 +72,19 @@ def _stars(args: Arguments) -> "Catalog":
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     if kind in ("sim", "real") and not Path(args.source).exists():
         if unused := options.keys() - ({"galaxy"} if args.galaxy == key else set()):
-            raise InputError(f"--{min(unused).replace('_', '-')} describes a file, and does not apply to {args.source}.")
+            raise InputError(
+                f"--{min(unused).replace('_', '-')} describes a file, and does not apply to {args.source}."
+            )
         return de.simulate(key, args.seed) if kind == "sim" else de.fetch(key, on_progress=_show_progress)
-    columns = {role: int(name) if name.isdigit() else name or None for role, name in _assignments(args.column, "v=Vhel").items()}
+    columns = {
+        role: int(name) if name.isdigit() else name or None
+        for role, name in _assignments(args.column, "v=Vhel").items()
+    }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the notes below say the same
-        stars = de.read_catalog(args.source, columns=columns, units=_assignments(args.unit, "v=m/s"), **options)
+        stars = de.read_catalog(
+            args.source, columns=columns, units=_assignments(args.unit, "v=m/s"), **options
+        )
     for note in stars.notes:
         _tell(f"Note: {note}")
     return stars
@@ -76,8 +93,14 @@ def _stars(args: Arguments) -> "Catalog":
 def _membership(args: Arguments, stars: "Catalog") -> "Membership":
     import dsph_explorer as de
 
-    options = {"plateau_rule": args.plateau_rule, "exclude": args.exclude or (), "v_guess_kms": args.v_guess_kms}
-    return de.find_members(stars, args.method or "caustic", args.star_mass, window_kms=args.window_kms, **options)
+    options = {
+        "plateau_rule": args.plateau_rule,
+        "exclude": args.exclude or (),
+        "v_guess_kms": args.v_guess_kms,
+    }
+    return de.find_members(
+        stars, args.method or "caustic", args.star_mass, window_kms=args.window_kms, **options
+    )
 
 
 def _report(args: Arguments, results: Sequence[Any], numbers: dict[str, Any], table: Any) -> None:
@@ -98,14 +121,26 @@ def _members(args: Arguments) -> None:
 
     members = _membership(args, _stars(args))
     profile = de.dispersion_profile(members, args.as_published)
-    _report(args, [members, profile], members.to_dict() | {"profile": profile.to_dict()}, lambda tables: tables.member_table(members))
+    _report(
+        args,
+        [members, profile],
+        members.to_dict() | {"profile": profile.to_dict()},
+        lambda tables: tables.member_table(members),
+    )
 
 
 def _jeans(args: Arguments) -> None:
     import dsph_explorer as de
 
-    options = {name: getattr(args, name) for name in ("binned", "tracer", "anisotropy", "marginalise", "engine", "seed")}
-    options |= {"priors": _numbers(args.prior, 2), "fixed": _numbers(args.fix, 1), "on_progress": _show_progress}
+    options = {
+        name: getattr(args, name)
+        for name in ("binned", "tracer", "anisotropy", "marginalise", "engine", "seed")
+    }
+    options |= {
+        "priors": _numbers(args.prior, 2),
+        "fixed": _numbers(args.fix, 1),
+        "on_progress": _show_progress,
+    }
     if (args.binned or args.as_published) and args.output and args.output.suffix != ".json":
         raise InputError("A binned fit has no samples to tabulate. Give --output a .json file.")
     members = _membership(args, _stars(args))
@@ -117,18 +152,43 @@ def _detect(args: Arguments) -> None:
     import dsph_explorer as de
 
     stars: Any = _stars(args)
-    stars, priors = _membership(args, stars) if args.method or args.exclude else stars, _numbers(args.prior, 2)
+    stars, priors = (
+        _membership(args, stars) if args.method or args.exclude else stars,
+        _numbers(args.prior, 2),
+    )
     if args.mocks and (args.shape != "top_hat" or args.perspective):
-        raise InputError("Mocks calibrate the top-hat search without perspective. Drop --mocks, or those options.")
-    found = de.detect(stars, args.cut, args.seed, priors=priors, shape=args.shape, perspective=args.perspective, engine=args.engine, on_progress=_show_progress)
+        raise InputError(
+            "Mocks calibrate the top-hat search without perspective. Drop --mocks, or those options."
+        )
+    found = de.detect(
+        stars,
+        args.cut,
+        args.seed,
+        priors=priors,
+        shape=args.shape,
+        perspective=args.perspective,
+        engine=args.engine,
+        on_progress=_show_progress,
+    )
     results, numbers = [found], found.to_dict()
     with ExitStack() as stack:
         if args.mocks:
-            executor = stack.enter_context(_dask_client(args.scheduler)).get_executor(pure=False) if args.scheduler else None
-            options = {"priors": priors, "executor": executor, "checkpoint": args.checkpoint, "on_progress": _show_progress}
+            executor = (
+                stack.enter_context(_dask_client(args.scheduler)).get_executor(pure=False)
+                if args.scheduler
+                else None
+            )
+            options = {
+                "priors": priors,
+                "executor": executor,
+                "checkpoint": args.checkpoint,
+                "on_progress": _show_progress,
+            }
             results.append(de.calibrate(stars, args.cut, args.kind, args.mocks, args.seed, **options))
             numbers["calibration"] = results[-1].to_dict()
-    _report(args, results, numbers, lambda tables: tables.sample_table(found.posterior, found.model.stars.catalog))
+    _report(
+        args, results, numbers, lambda tables: tables.sample_table(found.posterior, found.model.stars.catalog)
+    )
 
 
 def _dask_client(address: str) -> Any:
@@ -156,7 +216,9 @@ def _fetch(args: Arguments) -> None:
 def _reproduce(args: Arguments) -> None:
     from dsph_explorer.export.report import write_report
 
-    write_atomically(args.output, write_report(args.data, args.mocks, _show_progress).encode(), args.overwrite)
+    write_atomically(
+        args.output, write_report(args.data, args.mocks, _show_progress).encode(), args.overwrite
+    )
     print(f"Wrote {args.output}")
 
 
@@ -169,9 +231,13 @@ def _run(args: Arguments) -> None:
     jobs = explorer.restore(read_settings(args.settings))
     now = bundle.with_jobs_run(explorer.snapshot(), list(jobs))
     if args.output:
-        content = to_json(bundle.results(now)).encode() if args.output.suffix == ".json" else bundle.bundle(now)
+        content = (
+            to_json(bundle.results(now)).encode() if args.output.suffix == ".json" else bundle.bundle(now)
+        )
         write_atomically(args.output, content, args.overwrite)
-    print(to_json(bundle.results(now)) if args.json else "\n".join(map(str, bundle.analyses(now)[0].values())))
+    print(
+        to_json(bundle.results(now)) if args.json else "\n".join(map(str, bundle.analyses(now)[0].values()))
+    )
 
 
 def _answer_key(args: Arguments) -> None:
@@ -195,7 +261,7 @@ def _warm(args: Arguments) -> None:
 def _dashboard(args: Arguments) -> None:
     from dsph_explorer.app.launch import serve
 
-    serve(None, args.port, not args.no_browser, args.prefix, args.allow_origin)
+    serve(args.port, not args.no_browser, args.prefix, args.allow_origin)
 
 
 def _add_output(parser: argparse.ArgumentParser, what: str, default: Path | None = None) -> None:
@@ -206,21 +272,31 @@ def _add_output(parser: argparse.ArgumentParser, what: str, default: Path | None
 
 
 def _add_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="a table, sim:KEY for a simulated galaxy, or real:KEY for a published one")
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        help="a table, sim:KEY for a simulated galaxy, or real:KEY for a published one",
+    )
     parser.add_argument("--seed", type=int, default=0, help="of the simulation and the samplers (default 0)")
     table = parser.add_argument_group("reading a table")
-    table.add_argument("--galaxy", metavar="KEY", help="carina, fornax, sculptor, sextans, leo_1, ursa_minor, draco or leo_2")
+    table.add_argument(
+        "--galaxy", metavar="KEY", help="carina, fornax, sculptor, sextans, leo_1, ursa_minor, draco or leo_2"
+    )
     for name in READER_NUMBERS:
         table.add_argument(f"--{name}", type=float, metavar="X")
     for name in READER_PAIRS:
         table.add_argument(f"--{name}", type=float, nargs=2, metavar=("RA", "DEC"))
-    table.add_argument("--column", action="append", metavar="ROLE=NAME", help="such as v=Vhel, or ra=0 by number")
+    table.add_argument(
+        "--column", action="append", metavar="ROLE=NAME", help="such as v=Vhel, or ra=0 by number"
+    )
     table.add_argument("--unit", action="append", metavar="ROLE=UNIT", help="such as v=m/s")
     table.add_argument("--merge", help="repeat spectra: auto, id, position or none")
     table.add_argument("--readme", metavar="PATH", help="a CDS table's ReadMe")
     who = parser.add_argument_group("membership")
     who.add_argument("--method", help="caustic, clip, jackknife, den_hartog, mixture, flag or all")
-    who.add_argument("--star-mass", type=float, metavar="MSUN", help="default: the middle of the plateau's range")
+    who.add_argument(
+        "--star-mass", type=float, metavar="MSUN", help="default: the middle of the plateau's range"
+    )
     who.add_argument("--plateau-rule", default="tolerance", help="tolerance or paper")
     who.add_argument("--window-kms", type=float, default=100.0, metavar="X")
     who.add_argument("--v-guess-kms", type=float, metavar="X")
@@ -228,7 +304,10 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="dsph-explorer", description="Weigh dwarf spheroidal galaxies. With no command, open the dashboard.")
+    parser = _Parser(
+        prog="dsph-explorer",
+        description="Weigh dwarf spheroidal galaxies. With no command, open the dashboard.",
+    )
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--port", type=int, default=5006)
     parser.add_argument("--no-browser", action="store_true")
@@ -245,7 +324,11 @@ def _parser() -> argparse.ArgumentParser:
     members = command("members", _members, "find the members and their dispersion profile")
     jeans = command("jeans", _jeans, "fit a mass model")
     detect = command("detect", _detect, "search for a secondary object")
-    for own, table in ((members, "the member table"), (jeans, "weighted samples"), (detect, "weighted samples")):
+    for own, table in (
+        (members, "the member table"),
+        (jeans, "weighted samples"),
+        (detect, "weighted samples"),
+    ):
         _add_source(own)
         _add_output(own, f"{table} (.ecsv, .csv, .fits) or the numbers (.json)")
     for own in (members, jeans):
@@ -264,7 +347,9 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument("--perspective", action="store_true")
     detect.add_argument("--mocks", type=int, default=0, metavar="N", help="rank the data among N mocks")
     detect.add_argument("--kind", default="null", help="of mock: null or scrambled")
-    detect.add_argument("--checkpoint", type=Path, metavar="PATH", help="keep finished mocks here, and resume from it")
+    detect.add_argument(
+        "--checkpoint", type=Path, metavar="PATH", help="keep finished mocks here, and resume from it"
+    )
     detect.add_argument("--scheduler", metavar="ADDRESS", help="run the mocks on this Dask cluster")
 
     fetch = command("fetch", _fetch, "download published catalogues")
@@ -273,12 +358,20 @@ def _parser() -> argparse.ArgumentParser:
     fetch.add_argument("--timeout", type=float, default=30.0, metavar="SECONDS")
     reproduce = command("reproduce", _reproduce, "recompute both papers' tables and figures")
     reproduce.add_argument("--data", type=Path, metavar="DIR", help="real catalogues, named like fornax.csv")
-    reproduce.add_argument("--mocks", type=int, default=0, metavar="N", help="mocks in each of the four campaigns of Table 3 (the paper: 1000)")
+    reproduce.add_argument(
+        "--mocks",
+        type=int,
+        default=0,
+        metavar="N",
+        help="mocks in each of the four campaigns of Table 3 (the paper: 1000)",
+    )
     _add_output(reproduce, "the report (default reproduction.html)", Path("reproduction.html"))
     run = command("run", _run, "repeat a saved analysis")
     run.add_argument("settings", metavar="SETTINGS", help="settings.json, or the download that holds it")
     _add_output(run, "the whole download (.zip) or the numbers (.json)")
-    command("answer-key", _answer_key, "the truth behind mystery galaxies, as CSV").add_argument("seeds", type=int, nargs="+", metavar="SEED")
+    command("answer-key", _answer_key, "the truth behind mystery galaxies, as CSV").add_argument(
+        "seeds", type=int, nargs="+", metavar="SEED"
+    )
     command("warm", _warm, "compile every kernel now, so that nobody waits later")
     return parser
 
@@ -291,7 +384,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     try:
         if output := getattr(args, "output", None):
-            endings = {_run: (".zip", ".json"), _reproduce: (".html",)}.get(args.handler, (".ecsv", ".csv", ".fits", ".json"))
+            endings = {_run: (".zip", ".json"), _reproduce: (".html",)}.get(
+                args.handler, (".ecsv", ".csv", ".fits", ".json")
+            )
             if output.suffix not in endings:
                 raise InputError(f"The name given to --output must end in one of: {', '.join(endings)}.")
             require_free(output, args.overwrite)

@@ -49,11 +49,20 @@ class Saved:
 def _encode_stars(stars: Catalog) -> dict[str, Any]:
     from dsph_explorer.data.reading.values import as_text
 
-    arrays = {f.name: values for f in fields(stars) if isinstance(values := getattr(stars, f.name), np.ndarray)}
+    arrays = {
+        f.name: values for f in fields(stars) if isinstance(values := getattr(stars, f.name), np.ndarray)
+    }
     encoded = {name: getattr(stars, name) for name in (*_TEXT_FIELDS, "notes", "is_simulated")}
     if stars.provenance:
-        original = {column.info.name: {"unit": column.unit and str(column.unit), "cells": as_text(column)} for column in stars.provenance.original.itercols()}
-        encoded["provenance"] = {"columns": stars.provenance.columns, "dropped": stars.provenance.dropped, "original": original}
+        original = {
+            column.info.name: {"unit": column.unit and str(column.unit), "cells": as_text(column)}
+            for column in stars.provenance.original.itercols()
+        }
+        encoded["provenance"] = {
+            "columns": stars.provenance.columns,
+            "dropped": stars.provenance.dropped,
+            "original": original,
+        }
     return encoded | {"galaxy": asdict(stars.galaxy), "columns": arrays}
 
 
@@ -61,25 +70,39 @@ def _decode_stars(encoded: Mapping[str, Any]) -> Catalog:
     from astropy.table import Column, Table
 
     kinds = {"ids": str, "n_spectra": np.intp, "is_likely_binary": bool}
-    arrays: dict[str, Any] = {name: np.array(values, dtype=kinds.get(name, float)) for name, values in encoded["columns"].items()}
+    arrays: dict[str, Any] = {
+        name: np.array(values, dtype=kinds.get(name, float)) for name, values in encoded["columns"].items()
+    }
     if len({values.shape for values in arrays.values()}) > 1:
         raise ValueError("its columns differ in length")
     if kept := encoded.get("provenance"):
-        original = Table([Column(np.array(c["cells"], dtype=object), name, unit=c["unit"]) for name, c in kept["original"].items()])
+        original = Table(
+            [
+                Column(np.array(c["cells"], dtype=object), name, unit=c["unit"])
+                for name, c in kept["original"].items()
+            ]
+        )
         if len(original) != len(arrays["ids"]):
             raise ValueError("its columns differ in length")
         arrays["provenance"] = Provenance(original, dict(kept["columns"]), tuple(map(tuple, kept["dropped"])))
     described = encoded["galaxy"] | {"estimated": tuple(encoded["galaxy"]["estimated"])}
     galaxy = Galaxy(**described | {name: str(described[name]) for name in ("key", "name", "sources")})
     about: dict[str, Any] = {name: str(encoded[name]) for name in _TEXT_FIELDS}
-    return Catalog(galaxy=galaxy, notes=tuple(map(str, encoded["notes"])), is_simulated=bool(encoded["is_simulated"]), **about, **arrays)
+    return Catalog(
+        galaxy=galaxy,
+        notes=tuple(map(str, encoded["notes"])),
+        is_simulated=bool(encoded["is_simulated"]),
+        **about,
+        **arrays,
+    )
 
 
 def encode(saved: Saved) -> bytes:
     head = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
-        "packages": {"dsph_explorer": __version__, "python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "packages": {"dsph_explorer": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in PACKAGES},
         "seeds": {"simulation": saved.settings["seed"], "samplers": 0},
         "data_sha256": saved.stars.digest,
         "settings": saved.settings,
@@ -96,10 +119,14 @@ def decode(content: bytes) -> Saved:
         if document["format"] != FORMAT:
             raise ValueError("it is some other JSON file")
         if document["version"] > FORMAT_VERSION:
-            raise InputError(f"These settings have format version {document['version']}. Upgrade dsph_explorer to open them.")
+            raise InputError(
+                f"These settings have format version {document['version']}. Upgrade dsph_explorer to open them."
+            )
         stars = _decode_stars(document["stars"])
         if stars.digest != document["data_sha256"]:
-            raise InputError("The stars in this settings file do not match its checksum: it was edited or damaged.")
+            raise InputError(
+                "The stars in this settings file do not match its checksum: it was edited or damaged."
+            )
         return Saved(dict(document["settings"]), stars, list(map(str, document["jobs"])))
     except InputError:
         raise

@@ -1,6 +1,9 @@
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+import dsph_explorer as de
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -11,3 +14,17 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the real catalogues and reference values in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def real(shared):
+    """Reads a real catalogue by its galaxy's key."""
+    return cache(lambda key: de.read_catalog(shared / f"data/catalogues/{key}.csv", galaxy=key))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _empty_download_cache(tmp_path_factory):
+    """Tests neither see nor touch the catalogues that the user has fetched."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DSPH_EXPLORER_CACHE", str(tmp_path_factory.mktemp("downloads")))
+        yield

@@ -57,7 +57,7 @@ class DispersionProfile(Summarised):
         }
 
 
-def _published_profile(members: Membership) -> DispersionProfile:
+def _published_profile(members: Membership, bins: int | None) -> DispersionProfile:
     """The rms in 50 pc bins about the systemic velocity, with the paper's centre and distance where it has them."""
     stars, paper = members.stars, SERRA_GALAXIES.get(members.stars.galaxy.key)
     radius = stars.radius_pc
@@ -70,7 +70,7 @@ def _published_profile(members: Membership) -> DispersionProfile:
     index = (radius[members.is_member] / PAPER_BIN_PC).astype(np.intp)
     count = np.bincount(index)
     squares = np.bincount(index, (stars.v_kms[members.is_member] - members.v_sys_kms) ** 2)
-    used = np.flatnonzero(count[: paper.bins] >= 2 if paper else count >= 10)
+    used = np.flatnonzero(count[: paper.bins] >= 2 if paper and bins is None else count[:bins] >= 10)
     if len(used) == 0:
         raise InputError("No 50 pc bin holds enough members for the paper's recipe. Use the default profile.")
     rms, centres = np.sqrt(squares[used] / count[used]), (used + 0.5) * PAPER_BIN_PC
@@ -85,10 +85,11 @@ def dispersion_profile(
     """σ in rings, by maximum likelihood with each star's error and the membership cut accounted for.
 
     By default the `bins` rings hold equal information, so they widen where the cut leaves little.
-    `bin_pc` gives rings of one width instead. `as_published` gives the plain rms of Serra et al.
+    `bin_pc` gives rings of one width instead. `as_published` gives the plain rms of Serra et al. in as many
+    50 pc bins as they fitted, or in the first `bins` that hold ten stars.
     """
     if as_published:
-        return _published_profile(members)
+        return _published_profile(members, bins)
     sample = members.sample
     outwards = np.argsort(sample.radius_pc)
     radius, information = sample.radius_pc[outwards], sample.information[outwards] + 1e-12

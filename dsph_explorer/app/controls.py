@@ -26,14 +26,23 @@ class SliderControl:
     def __init__(self, name: str, setting: Setting, styled: Styler, on_input: OnInput) -> None:
         assert setting.span
         self.scale, width = SliderScale(setting, setting.span), 104 if setting.is_range else 64
-        (start, end), named = self.scale.ends, {"html_attributes": {"role": "group", "aria-label": setting.label}}
+        (start, end), named = (
+            self.scale.ends,
+            {"html_attributes": {"role": "group", "aria-label": setting.label}},
+        )
         self.slider = styled(
             RangeSlider if setting.is_range else Slider,
             name=name, title=setting.label, show_value=False, tooltips=False, sizing_mode="stretch_width", **named,
             start=start, end=end, step=self.scale.step, value=(start, end) if setting.is_range else start,
         )  # fmt: skip
         self.box = styled(TextInput, "typed", name=f"{name} typed", width=width, **named)
-        self.layout = styled(Column, "slider", children=[self.slider, self.box], sizing_mode="stretch_width", styles={"--typed-width": f"{width}px"})
+        self.layout = styled(
+            Column,
+            "slider",
+            children=[self.slider, self.box],
+            sizing_mode="stretch_width",
+            styles={"--typed-width": f"{width}px"},
+        )
         on_change(self.slider, "value", lambda position: on_input(lambda: self.scale.value(position)))
         on_change(self.box, "value", lambda text: on_input(lambda: typed_value(text, setting)))
 
@@ -51,7 +60,9 @@ class ChoiceControl:
     def __init__(self, name: str, setting: Setting, styled: Styler, on_input: OnInput) -> None:
         values = {str(value): value for value in setting.options or ()}
         options = [(str(value), label) for value, label in (setting.options or {}).items()]
-        self.layout = styled(Select, name=name, title=setting.label, options=options, sizing_mode="stretch_width")
+        self.layout = styled(
+            Select, name=name, title=setting.label, options=options, sizing_mode="stretch_width"
+        )
         on_change(self.layout, "value", lambda text: on_input(lambda: values.get(text, text)))
 
     def show(self, shown: Shown, is_current: bool) -> None:
@@ -77,8 +88,12 @@ def make_control(name: str, setting: Setting, styled: Styler, on_input: OnInput)
     return kind(name, setting, styled, on_input)
 
 
-def make_button(label: str, styled: Styler, on_press: Callable[[], None], is_main: bool = False, **properties: Any) -> Button:
-    button = styled(Button, name=label, label=label, button_type="primary" if is_main else "default", **properties)
+def make_button(
+    label: str, styled: Styler, on_press: Callable[[], None], is_main: bool = False, **properties: Any
+) -> Button:
+    button = styled(
+        Button, name=label, label=label, button_type="primary" if is_main else "default", **properties
+    )
     button.on_click(lambda _: on_press())
     return button
 

@@ -2,9 +2,10 @@
 
 import socket
 import threading
-from typing import Any
 
-from dsph_explorer.data.catalog import Catalog
+import panel as pn
+
+from dsph_explorer.app.shell import dashboard, warm_up
 from dsph_explorer.errors import InputError
 
 LOOPBACK = "127.0.0.1"
@@ -12,13 +13,7 @@ LOOPBACK = "127.0.0.1"
 LARGEST_MESSAGE_BYTES = 280_000_000
 
 
-def _warm_up() -> None:
-    from dsph_explorer.state.explorer import Explorer
-
-    Explorer().profile  # noqa: B018
-
-
-def serve(stars: Catalog | str | None, port: int, open_browser: bool, prefix: str = "", origins: list[str] | None = None) -> None:
+def serve(port: int, open_browser: bool, prefix: str = "", origins: list[str] | None = None) -> None:
     """Blocks until interrupted. Each tab gets its own explorer."""
     try:
         with socket.create_server((LOOPBACK, port)) as probe:
@@ -26,16 +21,9 @@ def serve(stars: Catalog | str | None, port: int, open_browser: bool, prefix: st
     except (OSError, OverflowError) as error:
         raise InputError(f"Port {port} cannot be used ({error}). Choose another with --port.") from None
     # The kernels load, or compile, while the browser is starting.
-    threading.Thread(target=_warm_up, daemon=True).start()
-    import panel as pn
-
-    from dsph_explorer.app.shell import dashboard
-
-    def one_tab() -> Any:
-        return dashboard(stars)
-
+    threading.Thread(target=warm_up, daemon=True).start()
     pn.serve(
-        {"/": one_tab},
+        {"/": lambda: dashboard()},
         port=port,
         address=LOOPBACK,
         websocket_origin=[f"localhost:{port}", f"{LOOPBACK}:{port}", *(origins or [])],

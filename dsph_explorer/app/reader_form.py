@@ -29,7 +29,7 @@ NUMBERS = {
     "ellipticity": "Ellipticity",
     "position_angle_deg": "Position angle (°)",
     "error_floor_kms": "Error floor (km/s)",
-    "proper_motion_masyr": "Remove motion: μα μδ (mas/yr)",
+    "proper_motion_masyr": "Remove μα μδ (mas/yr)",
 }
 UNITS = {
     "v": ("Velocity unit", ["km/s", "m/s"]),
@@ -49,7 +49,15 @@ class ReaderForm:
 
         def select(name: str, title: str, options: list[Any], **more: Any) -> Select:
             first = options[0] if isinstance(options[0], str) else options[0][0]
-            return styled(Select, name=name, title=title, options=options, value=first, sizing_mode="stretch_width", **more)
+            return styled(
+                Select,
+                name=name,
+                title=title,
+                options=options,
+                value=first,
+                sizing_mode="stretch_width",
+                **more,
+            )
 
         def heading(text: str) -> Any:
             return styled.text(f"<b>{text}</b>", "wide")
@@ -60,19 +68,31 @@ class ReaderForm:
         self.galaxy = select("galaxy", "Galaxy", [("", "Recognise, or use the distance"), *galaxies])
         self.merge = select("merge", "Repeat spectra", list(MERGE_RULES.items()))
         self.typed = {
-            name: styled(TextInput, name=name, title=title, placeholder="optional", sizing_mode="stretch_width")
+            name: styled(
+                TextInput, name=name, title=title, placeholder="optional", sizing_mode="stretch_width"
+            )
             for name, title in ({"name": "Name"} | NUMBERS).items()
         }
         self.columns = {role: select(f"column {role}", title, [NONE]) for role, title in ROLES.items()}
-        self.units = {role: select(f"unit {role}", title, [("", "As the file says"), *((u, u) for u in units)]) for role, (title, units) in UNITS.items()}
-        again = make_button("Read with these choices", styled, partial(refresher.queue, self._read), is_main=True, sizing_mode="stretch_width", align="end")
+        self.units = {
+            role: select(f"unit {role}", title, [("", "As the file says"), *((u, u) for u in units)])
+            for role, (title, units) in UNITS.items()
+        }
+        again = make_button(
+            "Read with these choices",
+            styled,
+            partial(refresher.queue, self._read),
+            is_main=True,
+            sizing_mode="stretch_width",
+            styles={"align-self": "end"},
+        )
         self.layout = styled(
             Column, "card", "form", sizing_mode="stretch_both", styles={"grid-area": "reader"},
             children=[
                 heading("A published catalogue"), self.published,
                 make_button("Fetch from VizieR", styled, partial(refresher.queue, self._fetch), sizing_mode="stretch_width"),
                 heading("Your own table (with its ReadMe, if CDS), or saved settings"), self.file,
-                self.galaxy, again, self.merge, *self.typed.values(),
+                self.galaxy, self.merge, again, *self.typed.values(),
                 heading("Columns"), *self.columns.values(), *self.units.values(),
             ],
         )  # fmt: skip
@@ -88,7 +108,9 @@ class ReaderForm:
             self.refresher.queue(partial(self._open, list(self.file.filename), list(self.file.value)))
 
     def _open(self, names: list[str], contents: list[str]) -> None:
-        uploads = [Upload(name, base64.b64decode(content)) for name, content in zip(names, contents, strict=True)]
+        uploads = [
+            Upload(name, base64.b64decode(content)) for name, content in zip(names, contents, strict=True)
+        ]
         readme = next((upload for upload in uploads if upload.name.lower().startswith("readme")), None)
         tables = [upload for upload in uploads if upload is not readme]
         if len(tables) > 1:
@@ -104,7 +126,10 @@ class ReaderForm:
 
     def _offer_columns(self, raw: RawTable) -> None:
         chosen = choose_columns(raw.table, {})[0]
-        options = [(NONE, NONE), *((name, f"{name}: {as_text(raw.table[name][:1])[0][:16]}") for name in raw.table.colnames)]
+        options = [
+            (NONE, NONE),
+            *((name, f"{name}: {as_text(raw.table[name][:1])[0][:16]}") for name in raw.table.colnames),
+        ]
         for role, select in self.columns.items():
             select.update(options=options, value=chosen.get(role, NONE))
 
@@ -117,9 +142,18 @@ class ReaderForm:
                     raise InputError(f"{title} takes {'two numbers' if is_pair else 'one number'}.")
                 said[name] = numbers if is_pair else numbers[0]
         if columns is None:
-            columns = {role: None if select.value == NONE else select.value for role, select in self.columns.items()}
-        units = {each: select.value for role, select in self.units.items() if select.value for each in (role, SAME_UNIT.get(role, role))}
-        return ReadOptions(self.galaxy.value or None, merge=self.merge.value, columns=columns, units=units, **said)
+            columns = {
+                role: None if select.value == NONE else select.value for role, select in self.columns.items()
+            }
+        units = {
+            each: select.value
+            for role, select in self.units.items()
+            if select.value
+            for each in (role, SAME_UNIT.get(role, role))
+        }
+        return ReadOptions(
+            self.galaxy.value or None, merge=self.merge.value, columns=columns, units=units, **said
+        )
 
     def _read(self, columns: dict[str, str | None] | None = None) -> None:
         if self.raw is None:

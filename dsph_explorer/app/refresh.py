@@ -69,7 +69,13 @@ class Refresher:
         self, explorer: Explorer, host: Host, page_of: Callable[[Snapshot], Page],
         show: Callable[[Frame], None], show_busy: Callable[[], None],
     ) -> None:  # fmt: skip
-        self.explorer, self.host, self.page_of, self.show, self.show_busy = explorer, host, page_of, show, show_busy
+        self.explorer, self.host, self.page_of, self.show, self.show_busy = (
+            explorer,
+            host,
+            page_of,
+            show,
+            show_busy,
+        )
         # Why the last thing that the user did failed, and what the worker is busy with.
         self.message = self.activity = ""
         self._actions: deque[Callable[[], object]] = deque()

@@ -42,7 +42,9 @@ class Shell:
 
     def __init__(self, explorer: Explorer, pages: dict[str, Page], height: str) -> None:
         self.explorer, self.pages, self.styled, self.host = explorer, pages, Styler(), Host()
-        self.refresher = Refresher(explorer, self.host, lambda now: pages[self.page_key(now)], self.show, self.show_busy)
+        self.refresher = Refresher(
+            explorer, self.host, lambda now: pages[self.page_key(now)], self.show, self.show_busy
+        )
         self.boards: dict[tuple[str, bool], Board] = {}
         self.board: Board | None = None
         self.bars: list[Any] = []
@@ -81,7 +83,8 @@ class Shell:
         """A served page that might have to compile is sent at once, and filled in afterwards."""
         if self.host.document and not _process.is_warm:
             self.show_busy()
-            self.refresher.queue(_process.warm_up)
+            # Not before the tab has connected: changes made until then can be lost.
+            pn.state.onload(partial(self.refresher.queue, _process.warm_up))
         else:
             notice = threading.Timer(2, print, [BUSY], {"flush": True})
             notice.start()
@@ -102,7 +105,13 @@ class Dashboard(Shell):
         self.tabs = styled(RadioButtonGroup, name="tabs", labels=list(TABS))
         self.source = styled(Select, name="source", width=205, html_attributes={"aria-label": "Stars"})
         self.dark = styled(Checkbox, name="dark", label="Dark")
-        self.sub_tabs = styled(RadioButtonGroup, "small", name="sub-tabs", labels=[self.pages[key].title for key in TABS["Substructure"]], sizing_mode="stretch_width")
+        self.sub_tabs = styled(
+            RadioButtonGroup,
+            "small",
+            name="sub-tabs",
+            labels=[self.pages[key].title for key in TABS["Substructure"]],
+            sizing_mode="stretch_width",
+        )
         self.download = make_button("Download", styled, partial(self.refresher.queue, self._export))
         self.download.js_on_change("tags", CustomJS(code=SAVE_FILE))
         on_change(self.tabs, "active", lambda index: self._set(page=list(TABS.values())[index][0]))
@@ -111,12 +120,21 @@ class Dashboard(Shell):
         on_change(self.dark, "active", lambda is_dark: self._set(dark=is_dark))
         brand = styled.text('<span class="brand">dsph_explorer</span>', styles={"flex": "1 1 auto"})
         reset = make_button("Reset", styled, partial(self.refresher.attempt, explorer.reset))
-        self.bars = [styled(Row, "bar", children=[brand, self.tabs, self.source, self.dark, reset, self.download], sizing_mode="stretch_width")]
+        self.bars = [
+            styled(
+                Row,
+                "bar",
+                children=[brand, self.tabs, self.source, self.dark, reset, self.download],
+                sizing_mode="stretch_width",
+            )
+        ]
         self.location, self.address_timer = None, None
         if self.host.document:
             self.size["height"], self.location = "100vh", pn.state.location
             pn.state.on_session_destroyed(self._close)
-            query = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
+            query = {
+                name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()
+            }
             try:
                 apply_query(explorer, query)
             except InputError as error:
@@ -131,7 +149,10 @@ class Dashboard(Shell):
             from dsph_explorer.app.reader_form import ReaderForm  # brings astropy's tables with it
 
             self.form = ReaderForm(self.refresher, self.styled)
-        top, extra = [self.sub_tabs] * (key in TABS["Substructure"]), [self.form.layout] if self.form and key == "data" else []
+        top, extra = (
+            [self.sub_tabs] * (key in TABS["Substructure"]),
+            [self.form.layout] if self.form and key == "data" else [],
+        )
         return Board(self.pages[key], self.refresher, self.styled, DARK if is_dark else LIGHT, top, extra)
 
     def turn_to(self, now: Snapshot) -> Board:
@@ -187,7 +208,9 @@ class _Process:
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
         if hasattr(shell, "kernel"):
             cell = f"{shell.parent_header.get('metadata', {}).get('cellId')} {shell.execution_count}".split()
-            if self.loaded_in_cell is None or (self.loaded_in_cell[0] == cell[0] != "None" and self.loaded_in_cell != cell):
+            if self.loaded_in_cell is None or (
+                self.loaded_in_cell[0] == cell[0] != "None" and self.loaded_in_cell != cell
+            ):
                 self.loaded_in_cell = cell
                 pn.extension(inline=True)
 
@@ -213,7 +236,13 @@ def dashboard(stars: Catalog | Explorer | str | None = None, **settings: Any) ->
     return Dashboard(_explorer(stars, settings)).open()
 
 
-def panel(names: str, stars: Catalog | Explorer | str | None = None, controls: bool = True, height_px: int = 340, **settings: Any) -> pn.pane.Bokeh:
+def panel(
+    names: str,
+    stars: Catalog | Explorer | str | None = None,
+    controls: bool = True,
+    height_px: int = 340,
+    **settings: Any,
+) -> pn.pane.Bokeh:
     """One view, or several side by side ("plateau velocity_diagram"), with their own sliders if `controls`."""
     views = [choose("view", name, VIEWS) for name in names.split() or [""]]
     own = list(dict.fromkeys(name for view in views for name in view.controls)) if controls else []

@@ -25,4 +25,6 @@ class Styler:
 
 
 def theme_variables(theme: Theme, is_dark: bool) -> dict[str, str]:
-    return {f"--{name}": colour for name, colour in vars(theme).items()} | {"color-scheme": "dark" if is_dark else "light"}
+    return {f"--{name}": colour for name, colour in vars(theme).items()} | {
+        "color-scheme": "dark" if is_dark else "light"
+    }

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.data.galaxy import get_galaxy
+from dsph_explorer.data.simulation import simulate
 from dsph_explorer.errors import InputError
 from dsph_explorer.files import write_atomically
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 CACHE_VERSION = 1
 TIMEOUT_S = 30.0
+_USER_CACHE = user_cache_path("dsph_explorer")
 VIZIER_CREDIT = "VizieR (DOI 10.26093/cds/vizier)"
 WALKER = "Walker, Mateo & Olszewski 2009, AJ 137, 3100"
 
@@ -47,7 +49,7 @@ PUBLICATIONS = {
 
 
 def cache_path(key: str) -> Path:
-    folder = os.environ.get("DSPH_EXPLORER_CACHE") or user_cache_path("dsph_explorer")
+    folder = os.environ.get("DSPH_EXPLORER_CACHE") or _USER_CACHE
     return Path(folder, f"catalogues-v{CACHE_VERSION}", f"{key}.ecsv")
 
 
@@ -133,3 +135,8 @@ def fetch(
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text.getvalue().encode(), overwrite=True)
     return stars
+
+
+def example(galaxy: str) -> Catalog:
+    """The published catalogue if it has been fetched, and otherwise the simulated stand-in. It needs no network."""
+    return fetch(galaxy) if cache_path(get_galaxy(galaxy).key).exists() else simulate(galaxy, seed=1)

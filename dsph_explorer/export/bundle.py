@@ -41,7 +41,9 @@ main(["run", str(here / "settings.json"), "--output", str(here / "regenerated.zi
 def with_jobs_run(now: Snapshot, names: list[str]) -> Snapshot:
     """The snapshot with these long jobs done here and now."""
     tasks = {name: TASKS[name](now) for name in names}
-    return replace(now, jobs={name: Job(task, result=task.run(), is_done=True) for name, task in tasks.items()})
+    return replace(
+        now, jobs={name: Job(task, result=task.run(), is_done=True) for name, task in tasks.items()}
+    )
 
 
 def analyses(now: Snapshot) -> tuple[dict[str, Any], dict[str, str]]:
@@ -106,7 +108,9 @@ def bundle(now: Snapshot) -> bytes:
         files["dropped_rows.csv"] = tables.csv_bytes(["where", "why"], stars.provenance.dropped)
     for name, result in done.items():
         if hasattr(result, "posterior"):
-            files[f"samples/{name}.ecsv"] = tables.table_bytes(tables.sample_table(result.posterior, stars), "samples.ecsv")
+            files[f"samples/{name}.ecsv"] = tables.table_bytes(
+                tables.sample_table(result.posterior, stars), "samples.ecsv"
+            )
     for name in dict.fromkeys([*FIGURES, *(JOB_FIGURES[job] for job in done if job in JOB_FIGURES)]):
         try:
             chart = VIEWS[name].draw(now)

@@ -40,6 +40,8 @@ class Goal:
     most_effort: int = 64
     # Rounds before any result is believed; a narrow mode can need them to show itself.
     fewest_rounds: int = 3
+    # The share of a round that the next proposal is fitted to. More is slower, but keeps narrow modes alive.
+    kept_share: float = 1 / 24
 
 
 DrawRound = Callable[[Sequence[Mixture], int, np.random.Generator], Round]
@@ -82,7 +84,7 @@ def refine(
         tries_at_most += effort == goal.most_effort
         if converged or tries_at_most == 3:
             return
-        weights, power = _tempered(drawn.ln_weights, max(8 * dimensions, len(weights) / 24))
+        weights, power = _tempered(drawn.ln_weights, max(8 * dimensions, len(weights) * goal.kept_share))
         proposals = [
             start.refitted(normal, weights, rng) for start, normal in zip(first, drawn.normal, strict=True)
         ]

@@ -4,11 +4,22 @@ Kernels are serial, release the GIL and are cached on disk. Numba's cache does n
 file, so each module keeps its jitted helpers to itself and takes physical constants as arguments.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
+def _compiler(**options: Any) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        try:
+            return njit(function, cache=True, nogil=True, error_model="numpy", **options)
+        except RuntimeError:  # neither the install nor the home folder can be written to
+            return njit(function, nogil=True, error_model="numpy", **options)
+
+    return decorate
+
+
+kernel = _compiler()
 # Reordered sums let loops vectorise; unlike full fastmath, infinities keep their meaning.
-vector_kernel = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
-)
+vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})

@@ -24,7 +24,7 @@ class Mond(Gravity, key="mond", label="MOND"):
         "MOND a₀", "m/s²", (3e-11, 5e-10), default=1.2e-10, free=False, valid=(1e-13, 1e-7)
     )
     host_speed_kms: float = parameter(
-        "Milky Way speed v, for the external field v²/D", "km/s", (0, 300), default=170.0, log=False, free=False,
+        "External field √(g D)", "km/s", (0, 300), default=170.0, log=False, free=False,
         valid=(0, 3000),
     )  # fmt: skip
 

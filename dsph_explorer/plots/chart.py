@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from dsph_explorer.units import Array
 
 # After Okabe and Ito's colour-blind-safe set, and legible on both light and dark backgrounds.
-BLUE, ORANGE, RED, GREEN, PINK, SKY, GREY = "#1c7fc4", "#e69f00", "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#9a9fa8"
+BLUE, ORANGE, RED, GREEN, PINK, SKY, GREY = (
+    "#1c7fc4",
+    "#e69f00",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#9a9fa8",
+)
 # Stands for the theme's text colour.
 INK = "ink"
 
@@ -19,7 +27,9 @@ INK = "ink"
 def ramp(*colours: str, steps: int = 64) -> tuple[str, ...]:
     """Colours (#rrggbb or #rrggbbaa) blended evenly."""
     stops = np.array([list(bytes.fromhex(colour[1:].ljust(8, "f"))) for colour in colours])
-    blend = [np.interp(np.linspace(0, 1, steps), np.linspace(0, 1, len(colours)), channel) for channel in stops.T]
+    blend = [
+        np.interp(np.linspace(0, 1, steps), np.linspace(0, 1, len(colours)), channel) for channel in stops.T
+    ]
     return tuple("#" + bytes(map(round, pixel)).hex() for pixel in zip(*blend, strict=True))
 
 
@@ -27,6 +37,8 @@ DENSITY = ramp(SKY + "00", SKY + "70", SKY + "b0")
 WARM = ramp(ORANGE + "00", ORANGE + "c0", RED + "e0")
 SEQUENTIAL = ramp("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 DIVERGING = ramp("#2166ac", "#92c5de", "#f0f0f0", "#f4a582", "#b2182b")
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Dash = Literal["solid", "dashed", "dotted"]
 
@@ -40,6 +52,20 @@ class Axis:
     high: float
     log: bool = False
     ticks: Mapping[float, str] | None = None
+
+    @property
+    def marks(self) -> Mapping[float, str] | None:
+        """`ticks`, or for a logarithmic axis round ones that do not crowd."""
+        if self.ticks is not None or not self.log:
+            return self.ticks
+        powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
+        if -4 < powers[0] and powers[-1] < 5:
+            return {
+                lead * 10.0**k: f"{lead * 10.0**k:g}"
+                for k in powers
+                for lead in ((1, 3) if len(powers) < 5 else (1,))
+            }
+        return {10.0**k: "10" + str(k).translate(_RAISED) for k in powers}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +114,8 @@ class Stars:
     # What each shade means; or, for a continuous palette, its name and the two ends.
     key: tuple[str, ...]
     size: float = 3
+    # Drawn only when selected, though they can always be hovered over and picked.
+    is_hidden: bool = False
 
     @property
     def is_continuous(self) -> bool:
@@ -146,7 +174,9 @@ class Table:
 
 def strokes(*corners: tuple[ArrayLike, ArrayLike]) -> tuple[Array, Array]:
     """One path of many separate strokes, given the (x, y) of their first corners, their second, and so on."""
-    columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(z, dtype=float)) for corner in corners for z in corner))
+    columns = np.broadcast_arrays(
+        *(np.atleast_1d(np.asarray(z, dtype=float)) for corner in corners for z in corner)
+    )
     gap = np.full(len(columns[0]), np.nan)
     return np.column_stack([*columns[::2], gap]).ravel(), np.column_stack([*columns[1::2], gap]).ravel()
 
@@ -176,4 +206,6 @@ def circle(x: float, y: float, radius: float) -> Array:
 def round_up(value: float) -> float:
     """To the next of a few round numbers a decade, so that axes seldom move."""
     decade = 10.0 ** math.floor(math.log10(max(value, 1e-30)))
-    return next(step * decade for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10.001) if step * decade >= value)
+    return next(
+        step * decade for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10.001) if step * decade >= value
+    )

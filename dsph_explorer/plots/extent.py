@@ -28,16 +28,31 @@ class Extent:
     def of(cls, stars: Catalog, v_guess_kms: float | None = None) -> "Extent":
         field = prepare_field(stars, np.arange(len(stars)), WINDOW_KMS, v_guess_kms)
         shown = np.sort(np.random.default_rng(0).permutation(len(stars))[:MOST_STARS_SHOWN])
-        near = stars.radius_pc[np.abs(stars.v_kms - field.peak_kms) <= max(2 * field.peak_width_kms, np.abs(stars.v_kms - field.peak_kms).min())]
+        near = stars.radius_pc[
+            np.abs(stars.v_kms - field.peak_kms)
+            <= max(2 * field.peak_width_kms, np.abs(stars.v_kms - field.peak_kms).min())
+        ]
         field_pc, galaxy_pc = np.quantile(stars.radius_pc, 0.998), np.quantile(near, 0.95)
-        return cls(stars, shown, stars.ids[shown], round_up(field_pc), round_up(galaxy_pc), field.peak_kms, field.peak_width_kms)
+        return cls(
+            stars,
+            shown,
+            stars.ids[shown],
+            round_up(field_pc),
+            round_up(galaxy_pc),
+            field.peak_kms,
+            field.peak_width_kms,
+        )
 
     def titled(self, what: str) -> str:
         return f"{what} · {self.stars.label}"
 
     @property
     def thinned(self) -> str:
-        return f" ({len(self.shown):,} of {len(self.stars):,} drawn)" if len(self.shown) < len(self.stars) else ""
+        return (
+            f" ({len(self.shown):,} of {len(self.stars):,} drawn)"
+            if len(self.shown) < len(self.stars)
+            else ""
+        )
 
     @property
     def radius_axis(self) -> Axis:

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 from bokeh.models import (
-    BasicTickFormatter,
     BoxSelectTool,
     BoxZoomTool,
     ColumnDataSource,
     CustomJS,
-    CustomJSTickFormatter,
     FixedTicker,
     HoverTool,
     LinearColorMapper,
@@ -23,12 +21,6 @@ from bokeh.plotting import figure
 
 from dsph_explorer.plots.chart import INK, Area, Axis, Chart, Image, Labels, Layer, Line, Points, Stars
 
-LOG_TICKS = """
-const power = Math.log10(tick), raised = (n) => [...`${n}`].map(c => "⁰¹²³⁴⁵⁶⁷⁸⁹"[c] ?? "⁻").join("")
-if (power > -3.5 && power < 4.5) return `${+tick.toPrecision(3)}`
-const whole = Math.floor(power + 1e-9), lead = +(tick / 10 ** whole).toPrecision(2)
-return (lead == 1 ? "" : `${lead}×`) + "10" + raised(whole)
-"""
 # The frame's shape is known only in the browser, so equal scales are kept there.
 EQUAL_SCALES = """
 const [x0, x1, y0, y1] = plot.tags, w = plot.inner_width, h = plot.inner_height
@@ -50,7 +42,10 @@ class Theme:
     rule: str
 
 
-LIGHT, DARK = Theme("#f3f5f8", "#ffffff", "#1d2733", "#d5dae1"), Theme("#14181e", "#1e242c", "#e6eaf0", "#414b58")
+LIGHT, DARK = (
+    Theme("#f3f5f8", "#ffffff", "#1d2733", "#d5dae1"),
+    Theme("#14181e", "#1e242c", "#e6eaf0", "#414b58"),
+)
 
 
 def _compact(values: Any) -> np.ndarray:
@@ -64,7 +59,13 @@ def _columns(layer: Layer) -> dict[str, Any]:
         share = (layer.values - layer.low) / max(layer.high - layer.low, 1e-300)
         shades = np.where(np.isnan(share), 0, 1 + np.rint(share.clip(0, 1) * (len(layer.palette) - 1)))
         left, right, bottom, top = map(float, layer.extent)
-        return {"image": [shades.astype(np.uint8)], "x": [left], "y": [bottom], "dw": [right - left], "dh": [top - bottom]}
+        return {
+            "image": [shades.astype(np.uint8)],
+            "x": [left],
+            "y": [bottom],
+            "dw": [right - left],
+            "dh": [top - bottom],
+        }
     columns = {"x": _compact(layer.x), "y": _compact(layer.y)}
     if isinstance(layer, Stars):
         return columns | {"shade": layer.shade.astype(np.uint8), "id": layer.ids}
@@ -72,7 +73,9 @@ def _columns(layer: Layer) -> dict[str, Any]:
 
 
 def _is_same(old: Any, new: Any) -> bool:
-    return old is new or np.array_equal(old, new, equal_nan=getattr(new, "dtype", np.dtype(object)).kind == "f")
+    return old is new or np.array_equal(
+        old, new, equal_nan=getattr(new, "dtype", np.dtype(object)).kind == "f"
+    )
 
 
 def _style(layer: Layer) -> tuple[Any, ...]:
@@ -83,11 +86,12 @@ def _style(layer: Layer) -> tuple[Any, ...]:
 class LivePlot:
     """`on_stars` is given the source of each layer of stars, so that the caller can link their selections."""
 
-    def __init__(self, first: Chart, theme: Theme, on_stars: Callable[[ColumnDataSource], None], name: str) -> None:
+    def __init__(
+        self, first: Chart, theme: Theme, on_stars: Callable[[ColumnDataSource], None], name: str
+    ) -> None:
         self.theme, self.on_stars = theme, on_stars
         self.renderers: dict[str, tuple[tuple[Any, ...], Any]] = {}
         self.axes: list[Axis | None] = [None, None]
-        self.is_log = first.x.log, first.y.log
         self.figure = plot = figure(
             name=name,
             sizing_mode="stretch_both",
@@ -101,13 +105,12 @@ class LivePlot:
             background_fill_color=theme.surface,
             border_fill_color=theme.surface,
             outline_line_color=theme.rule,
-            min_border_right=14,
+            min_border_right=20,
         )
         plot.toolbar.update(logo=None, autohide=True)
         plot.grid.visible = False
-        for axis, is_log in zip((plot.xaxis[0], plot.yaxis[0]), self.is_log, strict=True):
+        for axis in plot.axis:
             axis.update(
-                formatter=CustomJSTickFormatter(code=LOG_TICKS) if is_log else BasicTickFormatter(),
                 axis_label_text_font_style="normal",
                 axis_label_text_font_size="13px",
                 axis_label_standoff=2,
@@ -127,12 +130,14 @@ class LivePlot:
 
     def show(self, chart: Chart) -> None:
         plot = self.figure
-        for k, (axis, span, guide) in enumerate(((chart.x, plot.x_range, plot.xaxis[0]), (chart.y, plot.y_range, plot.yaxis[0]))):
+        for k, (axis, span, guide) in enumerate(
+            ((chart.x, plot.x_range, plot.xaxis[0]), (chart.y, plot.y_range, plot.yaxis[0]))
+        ):
             if axis != self.axes[k]:  # otherwise the user's zoom stands
                 self.axes[k], guide.axis_label = axis, axis.label or None
                 span.update(start=axis.low, end=axis.high, reset_start=axis.low, reset_end=axis.high)
-                if axis.ticks is not None:
-                    guide.update(ticker=FixedTicker(ticks=list(axis.ticks)), major_label_overrides=dict(axis.ticks))
+                if (ticks := axis.marks) is not None:
+                    guide.update(ticker=FixedTicker(ticks=list(ticks)), major_label_overrides=dict(ticks))
         if chart.is_map:
             plot.tags = [chart.x.low, chart.x.high, chart.y.low, chart.y.high]
         for name, layer in chart.layers.items():
@@ -142,7 +147,9 @@ class LivePlot:
             renderer.visible = name in chart.layers
         ordered = [self.renderers[name][1] for name in chart.layers]
         if ordered != [renderer for renderer in plot.renderers if renderer.visible]:
-            plot.renderers = ordered + [renderer for _, renderer in self.renderers.values() if not renderer.visible]
+            plot.renderers = ordered + [
+                renderer for _, renderer in self.renderers.values() if not renderer.visible
+            ]
 
     def clear(self) -> None:
         for _, renderer in self.renderers.values():
@@ -167,9 +174,13 @@ class LivePlot:
         colour = getattr(layer, "colour", INK).replace(INK, self.theme.ink)
         match layer:
             case Line():
-                return plot.line("x", "y", source=source, color=colour, line_width=layer.width, line_dash=layer.dash)
+                return plot.line(
+                    "x", "y", source=source, color=colour, line_width=layer.width, line_dash=layer.dash
+                )
             case Area():
-                return plot.patch("x", "y", source=source, fill_color=colour, fill_alpha=layer.alpha, line_color=None)
+                return plot.patch(
+                    "x", "y", source=source, fill_color=colour, fill_alpha=layer.alpha, line_color=None
+                )
             case Points():
                 fill = self.theme.surface if layer.hollow else colour
                 looks = {"marker": layer.marker, "size": layer.size, "line_color": colour, "line_width": 1.5}
@@ -178,18 +189,25 @@ class LivePlot:
                 looks = {"text_align": layer.align, "text_baseline": "middle", "text_font_size": "11px"}
                 return plot.text("x", "y", "text", source=source, text_color=colour, **looks)
             case Image():
-                mapper = LinearColorMapper(["#00000000", *layer.palette], low=-0.5, high=len(layer.palette) + 0.5)
+                mapper = LinearColorMapper(
+                    ["#00000000", *layer.palette], low=-0.5, high=len(layer.palette) + 0.5
+                )
                 return plot.image("image", "x", "y", "dw", "dh", source=source, color_mapper=mapper)
         mapper = LinearColorMapper(list(layer.palette), low=-0.5, high=len(layer.palette) - 0.5)
+        shades = {"field": "shade", "transform": mapper}
         renderer = plot.scatter(
             "x", "y", source=source, marker="square", size=layer.size, line_color=None,
-            fill_color={"field": "shade", "transform": mapper},
+            fill_color=None if layer.is_hidden else shades, selection_fill_color=shades,
             selection_line_color=self.theme.ink, selection_fill_alpha=1, nonselection_fill_alpha=0.25,
         )  # fmt: skip
         select = BoxSelectTool(renderers=[renderer])
         # Bokeh puts a field's value into a tooltip as text, so markup in an ID stays inert.
         hover = HoverTool(renderers=[renderer], tooltips=[("star", "@id")], limit=3, visible=False)
-        plot.tools = [select, hover, *(tool for tool in plot.tools if not isinstance(tool, BoxSelectTool | HoverTool))]
+        plot.tools = [
+            select,
+            hover,
+            *(tool for tool in plot.tools if not isinstance(tool, BoxSelectTool | HoverTool)),
+        ]
         plot.toolbar.active_drag = select
         self.on_stars(source)
         return renderer

@@ -25,7 +25,9 @@ SHORT_NAMES = ("v₀", "σ₀", "v", "σ", "x", "y", "r", "F")
 
 def _map_axes(stars: SearchStars) -> tuple[Axis, Axis]:
     field = SearchPriors.preset(stars, 2)
-    return Axis("Major axis x (pc)", *np.multiply(field.x_pc, 1.08)), Axis("Minor axis y (pc)", *np.multiply(field.y_pc, 1.08))
+    return Axis("Major axis x (pc)", *np.multiply(field.x_pc, 1.08)), Axis(
+        "Minor axis y (pc)", *np.multiply(field.y_pc, 1.08)
+    )
 
 
 def _planted(stars: SearchStars) -> dict[str, Layer]:
@@ -50,24 +52,50 @@ def kinematic_map(maps: KinematicMaps, quantity: str) -> Chart:
 def centre_posterior(found: Detection, extent: Extent, check: Detection | None = None) -> Chart:
     stars, posterior, (x_axis, y_axis) = found.model.stars, found.posterior, _map_axes(found.model.stars)
     spans, count = [(y_axis.low, y_axis.high), (x_axis.low, x_axis.high)], len(found.model.objects)
-    x, y = (np.concatenate([posterior.samples[named(name, k)] for k in range(count)]) for name in ("x_pc", "y_pc"))
-    density, y_edges, x_edges = np.histogram2d(y, x, (48, 72), spans, weights=np.tile(posterior.weights, count))
+    x, y = (
+        np.concatenate([posterior.samples[named(name, k)] for k in range(count)]) for name in ("x_pc", "y_pc")
+    )
+    density, y_edges, x_edges = np.histogram2d(
+        y, x, (48, 72), spans, weights=np.tile(posterior.weights, count)
+    )
     density = np.sqrt(gaussian_filter(density, 0.9))
     centres = [(edges[1:] + edges[:-1]) / 2 for edges in (x_edges, y_edges)]
     # Scaled against a fixed floor too, so that a posterior with no peak looks faint.
-    layers: dict[str, Layer] = {"centre": Image(density, centres[0], centres[1], WARM, 0, max(density.max(), 0.09))}
+    layers: dict[str, Layer] = {
+        "centre": Image(density, centres[0], centres[1], WARM, 0, max(density.max(), 0.09))
+    }
     place = np.full((2, len(stars.catalog)), np.nan)
     place[:, stars.rows] = stars.x_pc, stars.y_pc
     shade = np.rint(found.membership[extent.shown].clip(0, 1) * (len(MEMBERSHIP_SHADES) - 1))
     at_x, at_y = place[:, extent.shown]
-    layers["stars"] = Stars(at_x, at_y, shade, MEMBERSHIP_SHADES, extent.ids, ("membership", "0", "1"), 5 if len(stars) < 700 else 3)
-    boxes = [np.column_stack([np.take(p.x_pc, [0, 1, 1, 0, 0]), np.take(p.y_pc, [0, 0, 1, 1, 0])]) for p in found.model.objects]
+    layers["stars"] = Stars(
+        at_x,
+        at_y,
+        shade,
+        MEMBERSHIP_SHADES,
+        extent.ids,
+        ("membership", "0", "1"),
+        5 if len(stars) < 700 else 3,
+    )
+    boxes = [
+        np.column_stack([np.take(p.x_pc, [0, 1, 1, 0, 0]), np.take(p.y_pc, [0, 0, 1, 1, 0])])
+        for p in found.model.objects
+    ]
     layers["prior"] = Line(*joined(boxes), GREY, "prior", 1, "dotted")
     for name, result, colour in (("median object", found, INK), ("nautilus", check, RED)):
         if result and (result.ln_bayes > 1 or count > 1):
-            discs = [circle(*(result.interval(n, k).value for n in ("x_pc", "y_pc", "radius_pc"))) for k in range(count)]
+            discs = [
+                circle(*(result.interval(n, k).value for n in ("x_pc", "y_pc", "radius_pc")))
+                for k in range(count)
+            ]
             layers[name] = Line(*joined(discs), colour, name, 1.5)
-    return Chart(f"Posterior of the centre · {stars.catalog.label}", x_axis, y_axis, layers | _planted(stars), is_map=True)
+    return Chart(
+        f"Posterior of the centre · {stars.catalog.label}",
+        x_axis,
+        y_axis,
+        layers | _planted(stars),
+        is_map=True,
+    )
 
 
 def velocity_histogram(found: Detection) -> Chart:
@@ -78,15 +106,33 @@ def velocity_histogram(found: Detection) -> Chart:
 
     def bell(count: float, centre: float, sigma: float) -> np.ndarray:
         width = np.hypot(sigma, noise)
-        return count * (edges[1] - edges[0]) * np.exp(-0.5 * ((v - centre) / width) ** 2) / (width * np.sqrt(2 * np.pi))
+        return (
+            count
+            * (edges[1] - edges[0])
+            * np.exp(-0.5 * ((v - centre) / width) ** 2)
+            / (width * np.sqrt(2 * np.pi))
+        )
 
     held = found.membership_by_object.sum(axis=1)
-    parts = [bell(len(stars) - held.sum(), *(found.interval(n).value for n in ("v_primary_kms", "sigma_primary_kms")))]
-    parts += [bell(count, *(found.interval(n, k).value for n in ("v_secondary_kms", "sigma_secondary_kms"))) for k, count in enumerate(held)]
+    parts = [
+        bell(
+            len(stars) - held.sum(),
+            *(found.interval(n).value for n in ("v_primary_kms", "sigma_primary_kms")),
+        )
+    ]
+    parts += [
+        bell(count, *(found.interval(n, k).value for n in ("v_secondary_kms", "sigma_secondary_kms")))
+        for k, count in enumerate(held)
+    ]
     layers: dict[str, Layer] = {"stars": Area(*steps(edges, counts), GREY, alpha=0.4)}
-    layers["null"] = Line(v, bell(len(stars), *found.model.null.mean[:2]), GREY, "one Gaussian", 1.5, "dotted")
+    layers["null"] = Line(
+        v, bell(len(stars), *found.model.null.mean[:2]), GREY, "one Gaussian", 1.5, "dotted"
+    )
     names = ("primary", "object") if len(held) == 1 else ("primary", "object 1", "object 2")
-    layers |= {name: Line(v, part, colour, name) for name, part, colour in zip(names, parts, (BLUE, ORANGE, PINK), strict=False)}
+    layers |= {
+        name: Line(v, part, colour, name)
+        for name, part, colour in zip(names, parts, (BLUE, ORANGE, PINK), strict=False)
+    }
     layers["sum"] = Line(v, np.sum(parts, axis=0), INK, "sum", 1.5)
     axes = Axis("Velocity (km/s)", edges[0], edges[-1]), Axis("Stars", 0, round_up(1.15 * counts.max()))
     return Chart(f"Velocities · {stars.catalog.label}", *axes, layers)
@@ -99,41 +145,70 @@ def _draws(found: Detection) -> tiles.Draws:
 
 def marginals(found: Detection, check: Detection | None = None) -> Chart:
     dimensions = {
-        name: tiles.Dimension(CAPTIONS[name.removesuffix("_2")].replace("Object", "Object 2" if name.endswith("_2") else "Object"), prior)
+        name: tiles.Dimension(
+            CAPTIONS[name.removesuffix("_2")].replace(
+                "Object", "Object 2" if name.endswith("_2") else "Object"
+            ),
+            prior,
+        )
         for name, prior in found.model.priors.items()
         if isinstance(prior, Uniform)
     }
     title = f"Marginals · {found.model.stars.catalog.label}"
-    return tiles.marginals(title, dimensions, _draws(found), check and _draws(check), 2 if len(dimensions) <= 8 else 3)
+    return tiles.marginals(
+        title, dimensions, _draws(found), check and _draws(check), 2 if len(dimensions) <= 8 else 3
+    )
 
 
 def posterior_corner(found: Detection, check: Detection | None = None) -> Chart:
     priors = found.model.objects[0]
     units = (*4 * [" (km/s)"], *3 * [" (pc)"], "")
-    dimensions = {name: tiles.Dimension(short + unit, priors[name]) for name, short, unit in zip(CAPTIONS, SHORT_NAMES, units, strict=False)}
-    return tiles.corner(f"Posterior · {found.model.stars.catalog.label}", dimensions, _draws(found), check and _draws(check))
+    dimensions = {
+        name: tiles.Dimension(short + unit, priors[name])
+        for name, short, unit in zip(CAPTIONS, SHORT_NAMES, units, strict=False)
+    }
+    return tiles.corner(
+        f"Posterior · {found.model.stars.catalog.label}", dimensions, _draws(found), check and _draws(check)
+    )
 
 
 def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: str, observed: float) -> Chart:
     """On an asinh scale, which holds both the crowd of mocks and a strong detection."""
-    marks = (-60, -30, -15, -8, -4, -2) if statistic == "dic" else (-1, 0, 1, 3, 10, 30) if statistic == "ln_bayes" else (0, 1, 3, 10, 30, 100)
+    marks = (
+        (-60, -30, -15, -8, -4, -2)
+        if statistic == "dic"
+        else (-1, 0, 1, 3, 10, 30)
+        if statistic == "ln_bayes"
+        else (0, 1, 3, 10, 30, 100)
+    )
     softness = 0.3 if statistic == "ln_bayes" else 1.0
     at, data = np.arcsinh(np.divide(marks, softness)), float(np.arcsinh(observed / softness))
     edges, layers = np.linspace(min(at[0], data - 0.2), max(at[-1], data + 0.2), 61), dict[str, Layer]()
     for mocks, colour in zip(calibrations, (BLUE, ORANGE), strict=False):
-        counts = np.histogram(np.arcsinh(getattr(mocks, statistic) / softness).clip(edges[0], edges[-1]), edges)[0]
+        counts = np.histogram(
+            np.arcsinh(getattr(mocks, statistic) / softness).clip(edges[0], edges[-1]), edges
+        )[0]
         x, y = steps(edges, counts)
         layers[mocks.kind] = Area(x, np.maximum(y, 0.5), colour, KINDS[mocks.kind].lower(), 0.5)
     layers["data"] = Line([data, data], [0.5, 1e5], RED, "these stars")
     top = 10.0 ** np.ceil(np.log10(max([1000, *(len(mocks.ln_bayes) for mocks in calibrations)])))
-    x_axis = Axis(STATISTICS[statistic], edges[0], edges[-1], ticks=dict(zip(at.round(3).tolist(), map(str, marks), strict=True)))
-    return Chart(f"{STATISTICS[statistic]} · {label}", x_axis, Axis("Simulated mocks", 0.6, top, log=True), layers)
+    x_axis = Axis(
+        STATISTICS[statistic],
+        edges[0],
+        edges[-1],
+        ticks=dict(zip(at.round(3).tolist(), map(str, marks), strict=True)),
+    )
+    return Chart(
+        f"{STATISTICS[statistic]} · {label}", x_axis, Axis("Simulated mocks", 0.6, top, log=True), layers
+    )
 
 
 def sensitivity(stars: SearchStars, injections: Injections | None) -> Chart:
     layers: dict[str, Layer] = {}
     if injections and injections.grid_pc:
-        layers["found"] = Image(100 * injections.found_fraction, *injections.grid_pc, SEQUENTIAL, 0, 100, "% found")
+        layers["found"] = Image(
+            100 * injections.found_fraction, *injections.grid_pc, SEQUENTIAL, 0, 100, "% found"
+        )
     every = 1 + len(stars) // 1000
     layers["stars"] = Points(stars.x_pc[::every], stars.y_pc[::every], GREY, size=1)
     return Chart(f"Simulated objects found · {stars.catalog.label}", *_map_axes(stars), layers, is_map=True)
@@ -147,4 +222,9 @@ def jacobi_radius(nature: ObjectNature) -> Chart:
         for host, colour in zip(HOSTS, (BLUE, ORANGE), strict=True)
     }
     layers["size"] = Line([0, reach], 2 * [nature.radius_pc], GREY, "object's radius", 1.5, "dashed")
-    return Chart(f"Jacobi radius · {nature.label}", Axis("True distance from the centre (pc)", 0, reach), Axis("Radius (pc)", 0, reach / 3), layers)
+    return Chart(
+        f"Jacobi radius · {nature.label}",
+        Axis("True distance from the centre (pc)", 0, reach),
+        Axis("Radius (pc)", 0, reach / 3),
+        layers,
+    )

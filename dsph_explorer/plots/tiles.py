@@ -28,15 +28,22 @@ class Dimension(NamedTuple):
         low, high = np.quantile(draws, [0.002, 0.998])
         return cls(label, LogUniform(low / 1.2, high * 1.2) if is_log else Uniform(low - 0.05, high + 0.05))
 
-    def text_at(self, unit: float) -> str:
-        value, span = float(self.scale.from_unit(np.array(unit))), self.scale.high - self.scale.low
-        is_offset = abs(value) > 2 * span or (span > 100 and not isinstance(self.scale, LogUniform))
-        return (f"{value:.0f}" if is_offset else f"{float(f'{value:.2g}'):g}").replace("e+0", "e").replace("e-0", "e-")
+    def mark_near(self, unit: float) -> tuple[float, str]:
+        """The place and text of the roundest value close to this place on the axis."""
+        value = float(self.scale.from_unit(np.array(unit)))
+        for digits in range(1, 9):
+            rounded = float(f"{value:.{digits}g}")
+            place = float(self.scale.to_unit(np.array(rounded)))
+            if abs(place - unit) <= (0.1 if 0 < unit < 1 else 0.002):
+                break
+        return place, f"{rounded:g}".replace("e+0", "e").replace("e-0", "e-")
 
 
 def _histogram(*units: Array) -> Array:
     inside = np.all([(unit >= 0) & (unit <= 1) for unit in units], axis=0)
-    cell = np.ravel_multi_index([(unit[inside] * CELLS).astype(np.intp).clip(0, CELLS - 1) for unit in units], len(units) * (CELLS,))
+    cell = np.ravel_multi_index(
+        [(unit[inside] * CELLS).astype(np.intp).clip(0, CELLS - 1) for unit in units], len(units) * (CELLS,)
+    )
     counts = np.bincount(cell, minlength=CELLS ** len(units)).reshape(len(units) * (CELLS,))
     return gaussian_filter(counts + 1e-9, 0.8 if len(units) > 1 else 0.5, mode="reflect")
 
@@ -46,7 +53,9 @@ def _inside(tile: float, unit: Array) -> Array:
 
 
 def _frame(column: int, row: int) -> Array:
-    return np.column_stack([_inside(column, np.array([0, 1, 1, 0, 0])), _inside(row, np.array([0, 0, 1, 1, 0]))])
+    return np.column_stack(
+        [_inside(column, np.array([0, 1, 1, 0, 0])), _inside(row, np.array([0, 0, 1, 1, 0]))]
+    )
 
 
 def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Array]]:
@@ -54,7 +63,9 @@ def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Ar
     count, marginals, regions = len(units), [], ([], [])  # type: ignore[var-annotated]
     for row, y in enumerate(units):
         height, bottom = _histogram(y), count - 1 - row
-        marginals.append(np.column_stack([_inside(row, CENTRES), _inside(bottom, 0.92 * height / height.max())]))
+        marginals.append(
+            np.column_stack([_inside(row, CENTRES), _inside(bottom, 0.92 * height / height.max())])
+        )
         for column, x in enumerate(units[:row]):
             density = _histogram(y, x)
             falling = np.sort(density.ravel())[::-1]
@@ -65,12 +76,16 @@ def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Ar
     return marginals, *regions
 
 
-def corner(title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None) -> Chart:
+def corner(
+    title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None
+) -> Chart:
     """`check` is a second posterior, from nautilus, drawn in outline."""
     count, scales = len(dimensions), list(dimensions.values())
     marginals, inner, outer = _corner_paths([d.scale.to_unit(draws[name]) for name, d in dimensions.items()])
     layers: dict[str, Layer] = {
-        "frames": Line(*joined([_frame(c, r) for c in range(count) for r in range(count - c)]), GREY, width=0.7),
+        "frames": Line(
+            *joined([_frame(c, r) for c in range(count) for r in range(count - c)]), GREY, width=0.7
+        ),
         "95%": Area(*joined(outer), BLUE, "95%", 0.25),
         "68%": Area(*joined(inner), BLUE, "68%", 0.55),
         "marginals": Line(*joined(marginals), BLUE),
@@ -79,14 +94,33 @@ def corner(title: str, dimensions: Mapping[str, Dimension], draws: Draws, check:
         paths = _corner_paths([d.scale.to_unit(check[name]) for name, d in dimensions.items()])
         layers["check"] = Line(*joined([path for group in paths for path in group]), RED, "nautilus", 1.2)
     diagonal = np.arange(count)
-    layers["names"] = Labels(diagonal + GAP, count - diagonal + 0.03 * count, [d.label for d in scales], "left")
-    marks = (0.25, 0.75) if count < 7 else (0.5,)
-    x_ticks = {float(_inside(k, np.array(u))): d.text_at(u) for k, d in enumerate(scales) for u in marks}
-    y_ticks = {float(_inside(count - 1 - k, np.array(u))): d.text_at(u) for k, d in enumerate(scales) for u in (0.25, 0.75) if k}
-    return Chart(title, Axis("", 0, count * 1.06, ticks=x_ticks), Axis("", 0, count * 1.07, ticks=y_ticks), layers)
+    layers["names"] = Labels(
+        diagonal + GAP, count - diagonal + 0.022 * count - GAP, [d.label for d in scales], "left"
+    )
+    marks = (0.22, 0.78)
+    x_ticks = {
+        float(_inside(k, np.array(u))): text
+        for k, d in enumerate(scales)
+        for u, text in map(d.mark_near, marks)
+    }
+    y_ticks = {
+        float(_inside(count - 1 - k, np.array(u))): text
+        for k, d in enumerate(scales)
+        for u, text in map(d.mark_near, marks)
+        if k
+    }
+    return Chart(
+        title, Axis("", 0, count * 1.02, ticks=x_ticks), Axis("", 0, count * 1.05, ticks=y_ticks), layers
+    )
 
 
-def marginals(title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None, columns: int = 2) -> Chart:
+def marginals(
+    title: str,
+    dimensions: Mapping[str, Dimension],
+    draws: Draws,
+    check: Draws | None = None,
+    columns: int = 2,
+) -> Chart:
     """Each axis is its prior's own coordinate, in which the prior is flat."""
     rows = -(-len(dimensions) // columns)
     fills, priors, checks, names, ends = [], [], [], [], []
@@ -100,7 +134,10 @@ def marginals(title: str, dimensions: Mapping[str, Dimension], draws: Draws, che
             other = _histogram(dimension.scale.to_unit(check[name]))
             checks.append(np.column_stack([x, base + scale * other * height.sum() / other.sum()]))
         names.append((x.mean(), base + 0.66, dimension.label))
-        ends += [(x[1], base - 0.09, dimension.text_at(0)), (x[-2], base - 0.09, dimension.text_at(1))]
+        ends += [
+            (x[1], base - 0.09, dimension.mark_near(0)[1]),
+            (x[-2], base - 0.09, dimension.mark_near(1)[1]),
+        ]
     layers: dict[str, Layer] = {
         "posterior": Area(*joined(fills), BLUE, "posterior", 0.6),
         "prior": Line(*joined(priors), GREY, "prior", 1.5, "dashed"),

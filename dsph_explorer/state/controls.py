@@ -29,7 +29,9 @@ def automatic_value(now: Snapshot, name: str) -> Any:
     return {
         "star_mass_msun": lambda: now.star_mass_msun,
         "v_guess_kms": lambda: round(now.extent.peak_kms),
-        "foreground_fraction": lambda: round(float(np.mean(truth.origin == Origin.FOREGROUND)), 2) if truth else 0,
+        "foreground_fraction": lambda: (
+            round(float(np.mean(truth.origin == Origin.FOREGROUND)), 2) if truth else 0
+        ),
         "bins": lambda: len(now.profile().radius_pc),
         "mond_beta": lambda: now["beta"],
         "rho_msun_pc3": lambda: mass.halo_guess(now)[name],
@@ -96,7 +98,11 @@ class Shown:
     def of(cls, now: Snapshot, name: str) -> "Shown":
         setting, chosen = now.declared[name], now[name]
         limits = span(now, name, setting)
-        return cls(chosen, automatic_value(now, name) if chosen is None else chosen, limits and SliderScale(setting, limits))
+        return cls(
+            chosen,
+            automatic_value(now, name) if chosen is None else chosen,
+            limits and SliderScale(setting, limits),
+        )
 
     @property
     def text(self) -> str:
@@ -105,7 +111,11 @@ class Shown:
     @property
     def position(self) -> Any:
         assert self.scale
-        return tuple(map(self.scale.position, sorted(self.value))) if self.scale.setting.is_range else self.scale.position(self.value)
+        return (
+            tuple(map(self.scale.position, sorted(self.value)))
+            if self.scale.setting.is_range
+            else self.scale.position(self.value)
+        )
 
     def differs_from(self, position: Any) -> bool:
         """Whether a slider must be moved. One that its user has just moved never is, so it cannot jump back."""
@@ -133,5 +143,7 @@ def typed_value(text: str, setting: Setting) -> Any:
     """An empty box means the default."""
     numbers = typed_numbers(text)
     if numbers and len(numbers) != 1 + setting.is_range:
-        raise InputError(f"{setting.label} takes {'two numbers, as in 1 to 5' if setting.is_range else 'one number'}.")
+        raise InputError(
+            f"{setting.label} takes {'two numbers, as in 1 to 5' if setting.is_range else 'one number'}."
+        )
     return setting.default if not numbers else numbers if setting.is_range else numbers[0]

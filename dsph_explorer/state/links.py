@@ -12,9 +12,14 @@ LONGEST_QUERY = 6000
 
 
 def to_query(explorer: Explorer) -> str:
-    texts = {name: value if isinstance(value, str) else json.dumps(value, separators=(",", ":")) for name, value in explorer.choices.items()}
+    texts = {
+        name: value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+        for name, value in explorer.choices.items()
+    }
     if len(query := urlencode(texts, safe=":,[]")) > LONGEST_QUERY:
-        raise InputError("Too many stars are excluded for the address to hold. Use Download to keep these settings.")
+        raise InputError(
+            "Too many stars are excluded for the address to hold. Use Download to keep these settings."
+        )
     return f"?{query}" if query else ""
 
 
@@ -24,7 +29,9 @@ def apply_query(explorer: Explorer, query: Mapping[str, str]) -> None:
     for name, text in query.items():
         if name in explorer.declared:
             try:
-                settings[name] = text if isinstance(explorer.declared[name].default, str) else json.loads(text)
+                settings[name] = (
+                    text if isinstance(explorer.declared[name].default, str) else json.loads(text)
+                )
             except (ValueError, RecursionError):
                 raise InputError(f"The address is damaged: {name} cannot be {text[:40]!r}.") from None
     explorer.update(**settings)

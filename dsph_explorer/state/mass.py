@@ -29,7 +29,9 @@ def _tracer(now: Snapshot, as_published: bool) -> Any:
 
 
 def _held(now: Snapshot, key: str) -> Pairs:
-    return tuple((name, now[name]) for name, declared in parameters_of(GRAVITIES[key]).items() if not declared.free)
+    return tuple(
+        (name, now[name]) for name, declared in parameters_of(GRAVITIES[key]).items() if not declared.free
+    )
 
 
 def _with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = (), **options: Any) -> Any:
@@ -39,14 +41,24 @@ def _with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = ()
 
 def _binned(now: Snapshot, function: Any, which: str, **options: Any) -> Any:
     """`which` is "halo" or "mond"."""
-    rise = (("beta_rise", now["beta_rise"]), ("beta_radius_pc", now["beta_radius_pc"])) if now["beta_rise"] else ()
+    rise = (
+        (("beta_rise", now["beta_rise"]), ("beta_radius_pc", now["beta_radius_pc"]))
+        if now["beta_rise"]
+        else ()
+    )
     arguments = function, now.members, now[which], now["as_published"]
-    options |= {"binned": True, "tracer": _tracer(now, now["as_published"]), "fixed": _held(now, now[which]) + rise}
-    return now.memo.get((function, which), (arguments, *options.items()), partial(_with_dicts, *arguments, **options), keep=4)
+    options |= {
+        "binned": True,
+        "tracer": _tracer(now, now["as_published"]),
+        "fixed": _held(now, now[which]) + rise,
+    }
+    return now.memo.get(
+        (function, which), (arguments, *options.items()), partial(_with_dicts, *arguments, **options), keep=4
+    )
 
 
 def best_fit(now: Snapshot, which: str) -> BinnedFit:
-    return _binned(now, fit_jeans, which, bins=now["bins"])
+    return _binned(now, fit_jeans, which, bins=None if now["as_published"] else now["bins"])
 
 
 def _space(now: Snapshot, which: str) -> ModelSpace:
@@ -105,7 +117,13 @@ def gravity_comparison(now: Snapshot) -> GravityComparison:
 
 def nautilus_task(now: Snapshot) -> Task:
     members, options = now.members, _posterior_options(now, now["gravity"])
-    inputs = members.stars.digest, members.method, members.star_mass_msun, members.sample.rows.tobytes(), now["gravity"]
+    inputs = (
+        members.stars.digest,
+        members.method,
+        members.star_mass_msun,
+        members.sample.rows.tobytes(),
+        now["gravity"],
+    )
     run = partial(_with_dicts, fit_jeans, members, now["gravity"], engine="nautilus", **options)
     return Task("nautilus", (inputs, *options.items()), run)
 
@@ -114,7 +132,9 @@ def loaded_sources(now: Snapshot) -> list[str]:
     """Every catalogue that was loaded, and a simulated stand-in for each classical dwarf that was not."""
     sources = list(dict.fromkeys([now["source"], *now.catalogs]))
     covered = {now.of_source(source).stars.galaxy.key for source in sources}
-    others = [f"{'real' if cache_path(key).exists() else 'sim'}:{key}" for key in GALAXIES if key not in covered]
+    others = [
+        f"{'real' if cache_path(key).exists() else 'sim'}:{key}" for key in GALAXIES if key not in covered
+    ]
     return [source for source in sources + others if source != MYSTERY or source == now["source"]]
 
 
@@ -130,7 +150,15 @@ def census(now: Snapshot) -> tuple[list[Weighing], list[str]]:
                 for each in (own, own.changed(method="mixture"))
             )
             stars = own.stars
-            weighings.append(Weighing(stars.galaxy.name, stars.is_simulated, cleaned.halo.space.luminosity_lsun, cleaned, generous))
+            weighings.append(
+                Weighing(
+                    stars.galaxy.name,
+                    stars.is_simulated,
+                    cleaned.halo.space.luminosity_lsun,
+                    cleaned,
+                    generous,
+                )
+            )
         except InputError as error:
             failures.append(f"{own.stars.label}: {error}")
     return weighings, failures

@@ -1,5 +1,6 @@
 """Every choice that a user can make, declared once for the controls, the URL and the settings file."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
 from numbers import Real
@@ -80,15 +81,38 @@ def _pinned(value: Any) -> tuple[tuple[str, Any], ...] | None:
     return tuple((name, choose("setting", name, known).checked(name, own)) for name, own in value)
 
 
-def _from_parameter(declared: Parameter, default: float | None, label: str = "", span: Limits | None = None) -> Setting:
+def _from_parameter(
+    declared: Parameter, default: float | None, label: str = "", span: Limits | None = None
+) -> Setting:
     valid = (max(declared.valid[0], 1e-30), declared.valid[1]) if declared.log else declared.valid
-    return Setting(label or declared.caption, default, None, span or declared.limits, valid, declared.log, per_galaxy=True)
+    return Setting(
+        label or declared.caption,
+        default,
+        None,
+        span or declared.limits,
+        valid,
+        declared.log,
+        per_galaxy=True,
+    )
 
 
 def _prior(declared: Parameter) -> Setting:
-    span = (declared.limits[0] / 4, declared.limits[1] * 4) if declared.log and declared.valid[1] > 1e5 else declared.limits
+    span = (
+        (declared.limits[0] / 4, declared.limits[1] * 4)
+        if declared.log and declared.valid[1] > 1e5
+        else declared.limits
+    )
     valid = _from_parameter(declared, None).valid
-    return Setting(f"Prior: {declared.caption}", None, None, span, valid, declared.log, is_range=True, per_galaxy=True)
+    return Setting(
+        "Prior: " + re.sub(r"^(Halo density|Halo|Anisotropy) ", "", declared.caption),
+        None,
+        None,
+        span,
+        valid,
+        declared.log,
+        is_range=True,
+        per_galaxy=True,
+    )
 
 
 def _own(label: str, default: Any = None, **options: Any) -> Setting:
@@ -121,7 +145,9 @@ _FIXED = {
     "mond_beta": _from_parameter(STELLAR_PARAMETERS["beta"], None, "β for MOND alone", (-3, 0.95)),
     "beta_rise": _from_parameter(BETA_RISE, 0.0),
     "beta_radius_pc": _from_parameter(STELLAR_PARAMETERS["beta_radius_pc"], 300.0),
-    "mass_to_light": _from_parameter(STELLAR_PARAMETERS["mass_to_light"], 2.0, "M/L in MOND (M☉/L☉)", (0.2, 100)),
+    "mass_to_light": _from_parameter(
+        STELLAR_PARAMETERS["mass_to_light"], 2.0, "M/L in MOND (M☉/L☉)", (0.2, 100)
+    ),
     "as_published": Setting("Fit as published", False),
     "tracer": Setting("Light profile", "plummer", TRACERS),
     "sersic_index": _own("Sérsic index", 1.0, span=(0.5, 4)),
@@ -136,7 +162,11 @@ _FIXED = {
             "mond mass_to_light": "MOND: M/L",
         },
     ),
-    "anisotropy": Setting("Anisotropy", "constant", {"constant": "Constant", "osipkov_merritt": "Osipkov-Merritt", "general": "Generalised"}),
+    "anisotropy": Setting(
+        "Anisotropy",
+        "constant",
+        {"constant": "Constant", "osipkov_merritt": "Osipkov-Merritt", "general": "Generalised"},
+    ),
     "marginalise": Setting("Let distance, size and light vary", False),
     **{f"prior_{name}": _prior(declared) for name, declared in STELLAR_PARAMETERS.items()},
     # Substructure
@@ -145,8 +175,12 @@ _FIXED = {
         f"search_{name}": _own(caption, is_range=True, **_ANYWHERE)
         for name, caption in PARAMETER_CAPTIONS.items()
     },
-    "search_radius_pc": _own(PARAMETER_CAPTIONS["radius_pc"], is_range=True, log=True, span=(1, 1e3), valid=(1e-3, 1e6)),
-    "search_fraction": _own(PARAMETER_CAPTIONS["fraction"], is_range=True, log=True, span=(1e-6, 1), valid=(1e-12, 1)),
+    "search_radius_pc": _own(
+        PARAMETER_CAPTIONS["radius_pc"], is_range=True, log=True, span=(1, 1e3), valid=(1e-3, 1e6)
+    ),
+    "search_fraction": _own(
+        PARAMETER_CAPTIONS["fraction"], is_range=True, log=True, span=(1e-6, 1), valid=(1e-12, 1)
+    ),
     "shape": Setting("Object's profile", "top_hat", _SHAPES),
     "perspective": Setting("Fit perspective motion too", False),
     "window_arcmin": _own("Map window (arcmin)", span=(0.1, 30), valid=(1e-3, 1e4), log=True),

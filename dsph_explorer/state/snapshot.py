@@ -108,7 +108,9 @@ class Snapshot:
             return self.memo(simulate, key, self["seed"], objects=objects, **shares)
         if kind == "real" and cache_path(get_galaxy(key).key).exists():
             return self.memo(fetch, key)
-        raise InputError("These stars are not loaded here. Upload or download them on the Data page, or choose others.")
+        raise InputError(
+            "These stars are not loaded here. Upload or download them on the Data page, or choose others."
+        )
 
     @property
     def extent(self) -> Extent:
@@ -123,8 +125,16 @@ class Snapshot:
         return self["star_mass_msun"] or self.scan.middle_msun
 
     def _member_options(self, builds_tree: bool) -> dict[str, Any]:
-        options = {"exclude": self["excluded"], "window_kms": self["window_kms"], "v_guess_kms": self["v_guess_kms"]}
-        return options | ({"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]} if builds_tree else {})
+        options = {
+            "exclude": self["excluded"],
+            "window_kms": self["window_kms"],
+            "v_guess_kms": self["v_guess_kms"],
+        }
+        return options | (
+            {"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]}
+            if builds_tree
+            else {}
+        )
 
     def members_by(self, method: str) -> Membership:
         return self.memo(find_members, self.stars, method, **self._member_options(method == "caustic"))
@@ -138,4 +148,6 @@ class Snapshot:
         return self.memo(compare_methods, self.stars, **self._member_options(True))
 
     def profile(self, as_published: bool = False) -> DispersionProfile:
-        return self.memo(dispersion_profile, self.members, as_published, bins=self["bins"])
+        return self.memo(
+            dispersion_profile, self.members, as_published, bins=None if as_published else self["bins"]
+        )

@@ -61,6 +61,7 @@ def job_result(now: Snapshot, name: str) -> Any:
 def job_status(now: Snapshot, *names: str) -> list[str]:
     jobs = [(name, now.jobs[name]) for name in names if name in now.jobs]
     return [
-        f"{job.task.label}: {job.status}" + ("" if job.task.inputs == TASKS[name](now).inputs else " (for other settings, so not shown)")
+        f"{job.task.label}: {job.status}"
+        + ("" if job.task.inputs == TASKS[name](now).inputs else " (for other settings, so not shown)")
         for name, job in jobs
     ]

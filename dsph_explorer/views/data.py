@@ -24,9 +24,16 @@ def _preview(now: Snapshot) -> Table:
     stars = now.stars
     columns = {"ID": (stars.ids, ""), "RA (°)": (stars.ra_deg, ".5f"), "Dec (°)": (stars.dec_deg, ".5f")}
     columns |= {"v (km/s)": (stars.v_kms, ".2f"), "error": (stars.v_err_kms, ".2f")}
-    for name, values, spec in (("member", stars.p_member, ".2f"), ("metallicity", stars.metallicity, ".2f"), ("spectra", stars.n_spectra, "d")):
+    for name, values, spec in (
+        ("member", stars.p_member, ".2f"),
+        ("metallicity", stars.metallicity, ".2f"),
+        ("spectra", stars.n_spectra, "d"),
+    ):
         columns |= {} if values is None else {name: (values, spec)}
-    rows = [[format(values[row], spec) for values, spec in columns.values()] for row in range(min(PREVIEW_ROWS, len(stars)))]
+    rows = [
+        [format(values[row], spec) for values, spec in columns.values()]
+        for row in range(min(PREVIEW_ROWS, len(stars)))
+    ]
     return Table(f"The first stars, as read · {stars.label}", rows, list(columns))
 
 
@@ -41,4 +48,8 @@ VIEWS = {
     "preview": View(_preview, "Check these against your file."),
     "dropped": View(_dropped, "Each row that could not be used, with the reason."),
 }
-PAGES = {"data": Page("Data", ["reader catalogue catalogue", "reader preview dropped"], [], columns="1.5fr 1.45fr 0.75fr")}
+PAGES = {
+    "data": Page(
+        "Data", ["reader catalogue catalogue", "reader preview dropped"], [], columns="2.15fr 1.45fr 0.7fr"
+    )
+}

@@ -22,7 +22,9 @@ def in_words(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     logging.getLogger("dsph_explorer").error("Unexpected error", exc_info=error)
-    return f"Something went wrong ({type(error).__name__}: {error}). Please report it; the log has the details."
+    return (
+        f"Something went wrong ({type(error).__name__}: {error}). Please report it; the log has the details."
+    )
 
 
 @dataclass(eq=False)

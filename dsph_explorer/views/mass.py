@@ -9,7 +9,7 @@ from dsph_explorer.models.gravity import GRAVITIES
 from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.models.parameters import parameters_of
 from dsph_explorer.plots import mass as plots
-from dsph_explorer.plots.chart import BLUE, GREEN, ORANGE, RED, Chart, Table
+from dsph_explorer.plots.chart import BLUE, ORANGE, Chart, Table
 from dsph_explorer.state import mass
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
@@ -26,16 +26,24 @@ def _kinds(now: Snapshot) -> list[str]:
 
 def _curves(now: Snapshot) -> dict[str, plots.Curve]:
     looks = {"halo": ("halo", BLUE, "solid"), "mond": ("MOND", ORANGE, "solid")}
-    return {looks[kind][0]: plots.Curve(mass.slider_model(now, kind), *looks[kind][1:]) for kind in _kinds(now)}  # type: ignore[arg-type]
+    return {
+        looks[kind][0]: plots.Curve(mass.slider_model(now, kind), *looks[kind][1:]) for kind in _kinds(now)
+    }  # type: ignore[arg-type]
 
 
 def _all_curves(now: Snapshot) -> dict[str, plots.Curve]:
-    pinned = {f"pinned {name}": curve._replace(dash="dotted") for name, curve in _curves(now.pinned).items()} if now.pinned else {}
+    pinned = (
+        {f"pinned {name}": curve._replace(dash="dotted") for name, curve in _curves(now.pinned).items()}
+        if now.pinned
+        else {}
+    )
     return pinned | membership.true_curve(now) | _curves(now)
 
 
 def _jeans(now: Snapshot) -> Chart:
-    series = {"plain rms (paper)" if now["as_published"] else "data": plots.Series(now.profile(now["as_published"]))}
+    series = {
+        "plain rms (paper)" if now["as_published"] else "data": plots.Series(now.profile(now["as_published"]))
+    }
     return plots.dispersions("Jeans models", now.extent, series, _all_curves(now))
 
 
@@ -53,15 +61,25 @@ def _scores(now: Snapshot) -> Table:
     ]
     remarks = [f"The true M300 is {truth.m300_msun / 1e6:.3g} × 10⁶ M☉."] if (truth := _truth(now)) else []
     remarks += [] if mass.has_mond(now) else ["MOND needs the galaxy's luminosity: give it on the Data page."]
-    return Table(f"At the sliders · {now.stars.label}", rows, ("", *_curves(now)), remarks, now.members.warnings)
+    return Table(
+        f"At the sliders · {now.stars.label}", rows, ("", *_curves(now)), remarks, now.members.warnings
+    )
 
 
 def _best(now: Snapshot) -> Table:
     fits = [mass.best_fit(now, kind) for kind in _kinds(now)]
     m300 = Interval(*(value / 1e6 for value in fits[0].intervals["m300_msun"]))
-    rows = [("Halo χ²", f"{fits[0].chi2:.1f}"), ("M300 (10⁶ M☉)", f"{m300}"), ("Halo β", f"{fits[0].intervals['beta']:.2f}")]
+    rows = [
+        ("Halo χ²", f"{fits[0].chi2:.1f}"),
+        ("M300 (10⁶ M☉)", f"{m300}"),
+        ("Halo β", f"{fits[0].intervals['beta']:.2f}"),
+    ]
     for fit in fits[1:]:
-        rows += [("MOND χ²", f"{fit.chi2:.1f}"), ("MOND M/L", f"{fit.intervals['mass_to_light']}"), ("MOND β", f"{fit.intervals['beta']:.2f}")]
+        rows += [
+            ("MOND χ²", f"{fit.chi2:.1f}"),
+            ("MOND M/L", f"{fit.intervals['mass_to_light']}"),
+            ("MOND β", f"{fit.intervals['beta']:.2f}"),
+        ]
     return Table(f"Best fits · {now.stars.label}", rows)
 
 
@@ -70,7 +88,11 @@ def _chi2(now: Snapshot, is_surface: bool) -> Chart:
     fit = mass.best_fit(now, kind)
     if not is_surface:
         return now.memo(plots.chi2_profile, fit, name)
-    pair = ("mass_to_light", "beta") if kind == "mond" else ("radius_pc", "beta" if name == "beta" else "rho_msun_pc3")
+    pair = (
+        ("mass_to_light", "beta")
+        if kind == "mond"
+        else ("radius_pc", "beta" if name == "beta" else "rho_msun_pc3")
+    )
     return now.memo(plots.chi2_surface, fit, *pair)
 
 
@@ -84,7 +106,12 @@ def _intervals(now: Snapshot) -> Table:
     rows = [row for row in fit.summary() if row[0] not in hidden]
     rows += [("nautilus", f"ln Z {check.ln_evidence:.2f}, M300 {check.m300_msun:.3g}")] if check else []
     rows += [("True M300 (M☉)", f"{truth.m300_msun:.3g}")] if truth else []
-    return Table(f"Medians and 68% limits · {now.stars.label}", rows, remarks=job_status(now, "mass_nautilus"), warnings=fit.notes)
+    return Table(
+        f"Medians and 68% limits · {now.stars.label}",
+        rows,
+        remarks=job_status(now, "mass_nautilus"),
+        warnings=fit.notes,
+    )
 
 
 def _bayes(now: Snapshot) -> Table:
@@ -95,21 +122,22 @@ def _bayes(now: Snapshot) -> Table:
 def _census_table(now: Snapshot) -> Table:
     weighings, failures = mass.census(now)
     rows = [
-        (w.name + " (simulated)" * w.is_simulated, *(f"{fit.m300_msun.value / 1e6:.1f}" for fit in (w.generous, w.cleaned)),
+        (w.name + "*" * w.is_simulated, *(f"{fit.m300_msun.value / 1e6:.1f}" for fit in (w.generous, w.cleaned)),
          *(f"{fit.mond_mass_to_light.value:.1f}" if fit.mond else "" for fit in (w.generous, w.cleaned)))
         for w in weighings
     ]  # fmt: skip
-    return Table("Best fits", rows, ("Galaxy", "M300 (10⁶ M☉) before", "after", "MOND M/L before", "after"), warnings=failures)
+    remark = "M300 is in 10⁶ M☉, and M/L is MOND's." + " * Simulated." * any(
+        w.is_simulated for w in weighings
+    )
+    return Table(
+        "Best fits", rows, ("Galaxy", "M300 before", "after", "M/L before", "after"), [remark], failures
+    )
 
 
 def _spread(now: Snapshot) -> Chart:
-    series, curves = {}, {}
-    for each, colour in zip(mass.star_mass_spread(now), (GREEN, RED, BLUE), strict=True):
-        fit = mass.best_fit(each, _kinds(now)[-1])
-        quantity = f"M/L {fit.mass_to_light:.2f}" if mass.has_mond(now) else f"M300 {fit.m300_msun:.2g}"
-        series[f"m = {each.star_mass_msun:.2g}: {quantity}"] = plots.Series(fit.profile, colour)
-        curves[" " * (len(curves) + 1)] = plots.Curve(fit.model, colour)
-    return plots.dispersions("Three star masses", now.extent, series, curves)
+    return plots.star_mass_spread(
+        now.extent, [mass.best_fit(each, _kinds(now)[-1]) for each in mass.star_mass_spread(now)]
+    )
 
 
 VIEWS = {
@@ -191,13 +219,20 @@ def model_settings() -> list[str]:
 
 def prior_settings() -> list[str]:
     names = ["rho_msun_pc3", "radius_pc", "mass_to_light", "beta", "beta_outer", "beta_radius_pc"]
-    names += [name for kind in GRAVITIES.values() for name, declared in parameters_of(kind).items() if declared.free]
+    names += [
+        name for kind in GRAVITIES.values() for name, declared in parameters_of(kind).items() if declared.free
+    ]
     return [f"prior_{name}" for name in dict.fromkeys(names)]
 
 
 def applies(now: Snapshot, is_posterior: bool = False, only_held: bool = False) -> Mapping[str, bool]:
     keys = [now["gravity"]] if is_posterior else [now[kind] for kind in _kinds(now)]
-    used = {n for key in keys for n, declared in parameters_of(GRAVITIES[key]).items() if not (declared.free and (only_held or is_posterior))}
+    used = {
+        n
+        for key in keys
+        for n, declared in parameters_of(GRAVITIES[key]).items()
+        if not (declared.free and (only_held or is_posterior))
+    }
     free = {f"prior_{name}" for name in mass.prior_names(now)}
     return {
         **membership.applies(now),
@@ -211,7 +246,10 @@ def applies(now: Snapshot, is_posterior: bool = False, only_held: bool = False) 
 
 def pages() -> dict[str, Page]:
     best = (Button("Jump to best fit", Explorer.jump_to_best_fit, is_main=True),)
-    nautilus = (Button("Check with nautilus", lambda explorer: explorer.start("mass_nautilus"), is_main=True), Button("Stop", Explorer.stop))
+    nautilus = (
+        Button("Check with nautilus", lambda explorer: explorer.start("mass_nautilus"), is_main=True),
+        Button("Stop", Explorer.stop),
+    )
     light = ["tracer", "sersic_index"]
     return {
         "mass": Page(

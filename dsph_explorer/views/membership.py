@@ -1,10 +1,12 @@
 """The Membership and Methods pages."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
+from dsph_explorer.analysis.dispersion import MOST_BINS, dispersion_profile
 from dsph_explorer.analysis.membership.find import METHODS, CausticSteps
 from dsph_explorer.analysis.membership.scoring import purity_and_completeness
-from dsph_explorer.errors import NotApplicable
+from dsph_explorer.errors import InputError, NotApplicable
 from dsph_explorer.plots import mass, membership
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Chart, Table
 from dsph_explorer.state.explorer import Explorer
@@ -23,13 +25,18 @@ def _steps(now: Snapshot) -> CausticSteps:
 
 def true_curve(now: Snapshot) -> dict[str, mass.Curve]:
     truth = now.stars.truth
-    return {"truth": mass.Curve(truth.model, GREEN, "dashed")} if now["reveal"] and truth and truth.model else {}
+    return (
+        {"truth": mass.Curve(truth.model, GREEN, "dashed")} if now["reveal"] and truth and truth.model else {}
+    )
 
 
 def _profile(now: Snapshot) -> Chart:
     series = {"pinned": mass.Series(now.pinned.profile(), GREY)} if now.pinned else {}
-    if now["show_published"] and now.members.n_members >= 100:
-        series["plain rms (paper)"] = mass.Series(now.profile(as_published=True), ORANGE, hollow=True)
+    if now["show_published"]:
+        with suppress(InputError):  # too few stars for the paper's bins
+            series["plain rms (paper)"] = mass.Series(
+                now.memo(dispersion_profile, now.members, True, bins=MOST_BINS), ORANGE, hollow=True
+            )
     series["corrected"] = mass.Series(now.profile(), BLUE)
     return mass.dispersions("Dispersion profile", now.extent, series, true_curve(now))
 
@@ -41,7 +48,9 @@ def _summary(now: Snapshot) -> Table:
     rows += [("excluded by hand", str(len(members.excluded)))] if len(members.excluded) else []
     if now["reveal"] and truth and truth.sigma_kms:
         rows.append(("true σ", f"{truth.sigma_kms:.2f} km/s"))
-        rows.append(("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ())))
+        rows.append(
+            ("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ()))
+        )
     why = "The plain rms runs low because the caustics cut the velocities near 2σ; the corrected σ allows for that cut and for each star's error."
     return Table(members.title(), rows, remarks=[why] * bool(members.steps), warnings=members.warnings)
 
@@ -50,12 +59,22 @@ def _method_table(now: Snapshot) -> Table:
     comparison, truth, rows = now.comparison, now.stars.truth, []
     for method, members in comparison.results.items():
         scores = [f"{score:.1%}" for score in purity_and_completeness(members) or ()]
-        rows.append((METHODS[method], f"{members.n_members:,}", f"{members.rms_kms:.1f}", f"{members.sigma_kms:.1f}", *scores))
+        rows.append(
+            (
+                METHODS[method],
+                f"{members.n_members:,}",
+                f"{members.rms_kms:.1f}",
+                f"{members.sigma_kms:.1f}",
+                *scores,
+            )
+        )
     if truth and truth.sigma_kms:
         rows.append(("The truth", f"{truth.is_member.sum():,}", "", f"{truth.sigma_kms:.1f}", "", ""))
     header = ("Method", "Members", "rms (km/s)", "σ (km/s)", *(("Purity", "Completeness") if truth else ()))
     failures = [f"{METHODS[method]}: {reason}" for method, reason in comparison.failures.items()]
-    return Table(comparison.title(), rows, header, ["σ allows for each method's own cut; the rms does not."], failures)
+    return Table(
+        comparison.title(), rows, header, ["σ allows for each method's own cut; the rms does not."], failures
+    )
 
 
 VIEWS = {
@@ -115,7 +134,10 @@ VIEWS = {
 
 
 def applies(now: Snapshot) -> Mapping[str, bool]:
-    is_drawn, is_caustic = now["source"].startswith("sim:"), now["method"] == "caustic" or now["page"] == "methods"
+    is_drawn, is_caustic = (
+        now["source"].startswith("sim:"),
+        now["method"] == "caustic" or now["page"] == "methods",
+    )
     return {
         **dict.fromkeys(("star_mass_msun", "plateau_rule", PLAY), is_caustic),
         **dict.fromkeys(("foreground_fraction", "unbound_fraction"), is_drawn),
@@ -125,18 +147,44 @@ def applies(now: Snapshot) -> Mapping[str, bool]:
     }
 
 
-EXCLUDING = (Button("Exclude selected", Explorer.exclude_selected), Button("Restore", lambda explorer: explorer.reset("excluded")))
+EXCLUDING = (
+    Button("Exclude selected", Explorer.exclude_selected),
+    Button("Restore", lambda explorer: explorer.reset("excluded")),
+)
 PAGES = {
     "membership": Page(
         "Membership",
         ["sky tree plateau", "velocity_diagram profile members"],
-        ["star_mass_msun", PLAY, "method", "plateau_rule", "show_published", "bins", PINNING, EXCLUDING, "seed", "reveal"],
+        [
+            "star_mass_msun",
+            PLAY,
+            "method",
+            "plateau_rule",
+            "show_published",
+            "bins",
+            PINNING,
+            EXCLUDING,
+            "seed",
+            "reveal",
+        ],
         applies,
     ),
     "methods": Page(
         "Methods",
-        ["cuts cuts cuts methods methods methods", "completeness completeness contamination contamination scan scan"],
-        ["foreground_fraction", "unbound_fraction", "seed", "star_mass_msun", "method", "window_kms", "v_guess_kms", "reveal"],
+        [
+            "cuts cuts cuts methods methods methods",
+            "completeness completeness contamination contamination scan scan",
+        ],
+        [
+            "foreground_fraction",
+            "unbound_fraction",
+            "seed",
+            "star_mass_msun",
+            "method",
+            "window_kms",
+            "v_guess_kms",
+            "reveal",
+        ],
         applies,
     ),
 }

@@ -27,18 +27,33 @@ def _check(now: Snapshot) -> Detection | None:
 
 def _statistics(now: Snapshot) -> Table:
     found, check = substructure.detection(now), _check(now)
-    rows = found.statistics() + ([("nautilus", f"ln B {check.ln_bayes:.2f}, D_KL {check.d_kl:.1f}")] if check else [])
+    rows = found.statistics() + (
+        [("nautilus", f"ln B {check.ln_bayes:.2f}, D_KL {check.d_kl:.1f}")] if check else []
+    )
     is_refining = now.is_draft and not found.converged
     notes = [note for note in found.notes if not (is_refining and note.startswith("Not converged"))]
-    return Table(found.title(), rows, remarks=["Refining…"] * is_refining + job_status(now, "search_nautilus"), warnings=notes)
+    return Table(
+        found.title(),
+        rows,
+        remarks=["Refining…"] * is_refining + job_status(now, "search_nautilus"),
+        warnings=notes,
+    )
 
 
 def _modes(now: Snapshot) -> Table:
     names = ("x_pc", "y_pc", "radius_pc", "v_secondary_kms", "sigma_secondary_kms")
     modes = substructure.detection(now).modes
-    rows = [(f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{'kms' in name:d}f}" for name in names)) for mode in modes]
+    rows = [
+        (f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{'kms' in name:d}f}" for name in names))
+        for mode in modes
+    ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
-    return Table(f"Separate modes · {now.stars.label}", rows, header if rows else (), [] if rows else ["No place stands out."])
+    return Table(
+        f"Separate modes · {now.stars.label}",
+        rows,
+        header if rows else (),
+        [] if rows else ["No place stands out."],
+    )
 
 
 def _calibrations(now: Snapshot) -> list[Calibration]:
@@ -57,16 +72,26 @@ def _confidence(now: Snapshot) -> Table:
         (caption, *(f"{mocks.confidence_text(name)} ({mocks.threshold(name):.2f})" for mocks in done))
         for name, caption in STATISTICS.items()
     ]
-    remarks = [f"The share of mocks that the data beat, and the mocks' 95% level. Data and mocks are integrated alike, to ±{MOCK_GOAL.tolerance} in ln B."]
+    remarks = [
+        f"The share of mocks that the data beat, and the mocks' 95% level. Data and mocks are integrated alike, to ±{MOCK_GOAL.tolerance} in ln B."
+    ]
     header = ("", *(KINDS[mocks.kind] for mocks in done))
     status = job_status(now, *KINDS, "sensitivity")
-    return Table(f"Confidence · {now.stars.label}", rows if done else [], header if done else (), (remarks if done else ["Run some mocks."]) + status)
+    return Table(
+        f"Confidence · {now.stars.label}",
+        rows if done else [],
+        header if done else (),
+        (remarks if done else ["Run some mocks."]) + status,
+    )
 
 
 def _pair_table(now: Snapshot) -> Table:
     found = substructure.pair(now)
     rows = [
-        (PARAMETER_CAPTIONS[name].removeprefix("Object "), *(f"{found.interval(name, k).value:.{'kms' in name:d}f}" for k in range(2)))
+        (
+            PARAMETER_CAPTIONS[name].removeprefix("Object "),
+            *(f"{found.interval(name, k).value:.{'kms' in name:d}f}" for k in range(2)),
+        )
         for name in list(PARAMETER_CAPTIONS)[2:7]
     ]
     rows.append(("members", *(f"{count:.1f}" for count in found.membership_by_object.sum(axis=1))))
@@ -85,16 +110,30 @@ def _perspective(now: Snapshot) -> Table:
     for treatment, caption in TREATMENTS.items():
         motion = fit_perspective(joint if treatment == "joint" else found, treatment)
         rows.append((caption, *(text for _, text in motion.summary())))
-    return Table(f"Perspective motion · {now.stars.label}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)"))
+    return Table(
+        f"Perspective motion · {now.stars.label}",
+        rows,
+        ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)"),
+    )
 
 
 def _map(quantity: str, about: str) -> View:
     equation = "maximise ∏ N(v; v̄, σ² + error²) in the window"
-    return View(lambda now: plots.kinematic_map(substructure.maps(now), quantity), about, equation, WINDOW, plants=True)
+    return View(
+        lambda now: plots.kinematic_map(substructure.maps(now), quantity),
+        about,
+        equation,
+        WINDOW,
+        plants=True,
+    )
 
 
 def _histogram(statistic: str, about: str, equation: str) -> View:
-    return View(partial(_mocks, statistic=statistic), about + " The mocks hold no object, so they show what chance alone gives.", equation)
+    return View(
+        partial(_mocks, statistic=statistic),
+        about + " The mocks hold no object, so they show what chance alone gives.",
+        equation,
+    )
 
 
 VIEWS = {
@@ -166,7 +205,10 @@ def _starts(label: str, name: str, is_main: bool = True) -> Button:
 
 STOP = Button("Stop", Explorer.stop)
 NAUTILUS = (_starts("Check with nautilus", "search_nautilus"), STOP)
-UNPLANT = (Button("Plant at the centre", lambda explorer: explorer.plant_at(0, 0)), Button("Unplant", lambda explorer: explorer.reset("planted")))
+UNPLANT = (
+    Button("Plant at the centre", lambda explorer: explorer.plant_at(0, 0)),
+    Button("Unplant", lambda explorer: explorer.reset("planted")),
+)
 PAGES = {
     "substructure": Page(
         "Search",

@@ -13,8 +13,19 @@ from urllib.parse import urlparse
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+CHROMIUM = (
+    os.environ.get("CHROMIUM")
+    or shutil.which("chromium")
+    or shutil.which("chromium-browser")
+    or shutil.which("google-chrome")
+)
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 HELPERS = """
 window.named = (name) => (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models]).filter(m => m.name == name).at(-1)
 window.viewOf = (name) => Bokeh.index.find_one(named(name))
@@ -33,7 +44,9 @@ def free_port():
 @contextmanager
 def running(*arguments, port, env=None, cwd=ROOT, log=None):
     """A Python server of our own on loopback, from when it listens."""
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], env=os.environ | (env or {}), cwd=cwd, stdout=log, stderr=log)
+    process = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], env=os.environ | (env or {}), cwd=cwd, stdout=log, stderr=log
+    )
     try:
         for _ in range(2400):
             assert process.poll() is None, "the server stopped"
@@ -61,8 +74,10 @@ class Tab:
     def __init__(self, browser, url):
         self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
         self.outside, self.errors = [], []
-        self.page.set_default_timeout(90_000)
-        self.page.route(lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block)
+        self.page.set_default_timeout(30_000)
+        self.page.route(
+            lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block
+        )
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.add_init_script(HELPERS)
         self.page.goto(url)
@@ -98,14 +113,16 @@ class Tab:
         box.fill(text)
         box.press("Enter")
 
-    def choose(self, name, value):
-        self.element(name, "select").select_option(value)
+    def choose(self, name, label):
+        self.element(name, "select").select_option(label=label)
 
     def click(self, label):
         self.page.get_by_role("button", name=label, exact=True).last.click()
 
     def text(self, name, containing=""):
-        return self.until("([n, t]) => named(n)?.text.includes(t) && (named(n).text || ' ')", [name, containing])
+        return self.until(
+            "([n, t]) => named(n)?.text.includes(t) && (named(n).text || ' ')", [name, containing]
+        )
 
     def pixel(self, plot, x, y):
         """Where on the screen a point of a plot is."""

@@ -124,7 +124,7 @@ class GravityComparison(Summarised):
         return [
             (
                 self.fits[key].space.gravity.label,
-                f"ln B = {ln_b:.1f} ({evidence_in_words(-ln_b)})" if ln_b else "the best",
+                f"ln B = {ln_b:z.1f} ({evidence_in_words(-ln_b)})" if ln_b else "the best",
             )
             for key, ln_b in self.ln_bayes.items()
         ]

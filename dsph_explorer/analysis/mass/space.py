@@ -72,7 +72,12 @@ def _as_prior(name: str, declared: Parameter, given: Prior | tuple[float, float]
     if isinstance(given, LogNormal | Normal):
         return given
     flat = SymmetricAnisotropy if name in ("beta", "beta_outer") else LogUniform if declared.log else Uniform
-    prior = given if isinstance(given, Uniform) else flat(*given)
+    try:
+        prior = given if isinstance(given, Uniform) else flat(*given)
+    except (InputError, TypeError):
+        raise InputError(
+            f"The prior on {name} is empty or impossible: give (low, high) within its range, not {given}."
+        ) from None
     for limit in (prior.low, prior.high):
         require_between(f"A limit of the prior on {name}", limit, *declared.valid)
     return prior

@@ -23,7 +23,8 @@ from dsph_explorer.progress import OnProgress
 from dsph_explorer.units import Array
 
 RADIAL_NODES = 28
-GOAL = Goal(tolerance=0.03, effective_samples=2500)
+GOAL = Goal(tolerance=0.03, effective_samples=2500, most_effort=24, kept_share=0.18)
+POINTS_PER_REPLICATE = 96
 DRAWS = 2000
 
 
@@ -75,7 +76,9 @@ def _sample_live(likelihood: StarLikelihood, seed: int) -> Posterior:
             samples["rho_msun_pc3"] = density.from_unit((own - 0.5 + density.to_unit(needed.ravel())) % 1)
         return samples, likelihood(samples)
 
-    return deque(refine_plain(evaluate, Mixture.prior(len(space.priors)), GOAL, seed), maxlen=1)[0]
+    return deque(
+        refine_plain(evaluate, Mixture.prior(len(space.priors)), GOAL, seed, POINTS_PER_REPLICATE), maxlen=1
+    )[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

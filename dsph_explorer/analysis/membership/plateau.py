@@ -63,7 +63,9 @@ def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Pla
     elif sigma_kms > (1 + WIDTH_TOLERANCE) * field.peak_width_kms:
         fault = f"No plateau: m is too large, so the tree sorts stars by position alone ({against})."
     elif len(level) < FEWEST_NODES:
-        fault = f"No plateau: only {len(level)} nodes share a dispersion. There are too few stars."
+        fault = (
+            f"No plateau: only {len(level)} nodes share a dispersion: m is too small, or the stars too few."
+        )
     return Plateau(branch, sigma_kms, nodes, x1, x2, fault)
 
 
@@ -89,7 +91,8 @@ class MassScan(Summarised):
         scanned = ("scanned", f"{self.star_mass_msun[0]:.2g} to {self.star_mass_msun[-1]:.2g} M☉")
         if self.range_msun is None:
             return [scanned, ("m1 to m2", "no plateau at any mass")]
-        return [scanned, ("m1 to m2", "{:.2g} to {:.2g} M☉".format(*self.range_msun))]
+        beyond = ", or wider" if self.has_plateau[[0, -1]].any() else ""
+        return [scanned, ("m1 to m2", "{:.2g} to {:.2g} M☉".format(*self.range_msun) + beyond)]
 
 
 def scan_field(field: Field) -> MassScan:

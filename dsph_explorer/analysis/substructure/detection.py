@@ -254,7 +254,9 @@ def detect_pair(
     """
     searched = SearchStars.of(stars)
     if centres_pc is None and len(centres_pc := pair_centres(searched, seed)) < 2:
-        raise InputError("These stars do not show two separate objects. Give both centres to fit them anyway.")
+        raise InputError(
+            "These stars do not show two separate objects. Give both centres to fit them anyway."
+        )
     if np.shape(centres_pc) != (2, 2):
         raise InputError("Give two centres, as in centres_pc=[(250, -70), (-240, 230)].")
     box_pc = SearchPriors.preset(searched, 2).x_pc[1] / 6 if box_pc is None else box_pc

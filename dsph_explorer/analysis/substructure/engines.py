@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
+from dsph_explorer.analysis.substructure.clumps import find_clumps, with_clumps
 from dsph_explorer.analysis.substructure.model import OBJECT_PARAMETERS, SearchModel, named, odds
 from dsph_explorer.analysis.substructure.search import SearchPriors
 from dsph_explorer.inference.importance import REPLICATES, Goal, Round, refine, refine_plain
@@ -60,10 +61,13 @@ class _DiscRounds:
 
     def first_proposals(self) -> list[Mixture]:
         """One for the kinematics of everything, then one each for every object's centre and radius."""
-        count = len(self.model.objects)
+        count, clumps = len(self.model.objects), find_clumps(self.model)
+        kinematics = [*self.host_priors, "v_secondary_kms", "sigma_secondary_kms", "fraction"]
         return [
-            _first_proposal(self.model, len(self.host_priors) + 3 * count),
-            *count * [Mixture.prior(2), Mixture.prior(1)],
+            with_clumps(_first_proposal(self.model, len(self.host_priors) + 3 * count), clumps, kinematics),
+            with_clumps(Mixture.prior(2), clumps, ["x_pc", "y_pc"]),
+            with_clumps(Mixture.prior(1), clumps, ["radius_pc"]),
+            *(count - 1) * [Mixture.prior(2), Mixture.prior(1)],
         ]
 
     def __call__(self, proposals: Sequence[Mixture], effort: int, rng: np.random.Generator) -> Round:
@@ -138,7 +142,8 @@ def sample_fast(model: SearchModel, goal: Goal, seed: int | Sequence[int]) -> It
         return samples | {LN_RATIO: ln_likelihood - ln_null}, ln_likelihood
 
     goal = replace(goal, most_effort=max(goal.most_effort // 8, 1))
-    return refine_plain(evaluate, _first_proposal(model, len(model.priors)), goal, seed, per_replicate=1024)
+    first = with_clumps(_first_proposal(model, len(model.priors)), find_clumps(model), list(model.priors))
+    return refine_plain(evaluate, first, goal, seed, per_replicate=1024)
 
 
 def sample_with_nautilus(model: SearchModel, seed: int, on_progress: OnProgress, **options: Any) -> Posterior:

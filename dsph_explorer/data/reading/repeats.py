@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
-from scipy.special import chdtrc
+from scipy.special import chdtrc, pdtrc
 
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array, Indices, Mask
@@ -62,7 +62,8 @@ def group_rows(
         apart = np.linalg.norm(directions[nearby[:, 0]] - directions[nearby[:, 1]], axis=1) / ARCSEC
         close = apart <= match_arcsec
         # By chance alone, eight times as many pairs lie in the ring outside the radius as inside it.
-        beats_chance = close.sum() > 3 + (~close).sum() / 2 or (close.any() and count < 5000)
+        by_chance = (~close).sum() / 8 + 0.02
+        beats_chance = close.sum() > 2 * by_chance and pdtrc(close.sum() - 1, by_chance) < 0.025
         merged = close if rule == "position" or (ids is None and beats_chance) else apart <= SAME_PLACE_ARCSEC
         pairs.append(nearby[merged])
         left = nearby[close & ~merged]

@@ -1,0 +1,94 @@
+"""Where to look first: small groups of neighbours with alike velocities.
+
+A tiny, very cold object fills so little of the prior that blind draws can miss it. These guesses only shape the
+first proposal. The importance weights undo them, so they cannot bias the evidence.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dsph_explorer.analysis.substructure.model import SearchModel
+from dsph_explorer.inference.priors import to_normal
+from dsph_explorer.inference.proposals import Mixture
+
+NEIGHBOURS = (4, 7, 12, 20)
+MOST_CLUMPS, LEAST_GAIN, CLUMP_SHARE = 4, 7.0, 0.4
+
+# The middle and half-width of each parameter, in the space where its prior is a standard normal.
+Clump = dict[str, tuple[float, float]]
+
+
+def find_clumps(model: SearchModel) -> list[Clump]:
+    """For the first object."""
+    stars, priors, (v_host, sigma_host) = model.stars, model.objects[0], model.null.mean[:2]
+    places, noise = np.column_stack([stars.x_pc, stars.y_pc]), stars.err_kms**2
+    nearest = KDTree(places).query(places, min(NEIGHBOURS[-1], len(stars)))[1]
+    host_cost = (stars.v_kms - v_host) ** 2 / (sigma_host**2 + noise) + np.log(sigma_host**2 + noise)
+    groups = []
+    for count in NEIGHBOURS:
+        own = nearest[:, :count]
+        v, errors = stars.v_kms[own], noise[own]
+        mean = v.mean(axis=1).clip(*priors.v_secondary_kms)
+        misses = (v - mean[:, None]) ** 2
+        sigma = np.sqrt(np.maximum((misses - errors).mean(axis=1), 0)).clip(*priors.sigma_secondary_kms)
+        variance = sigma[:, None] ** 2 + errors
+        gain = 0.5 * (host_cost[own] - misses / variance - np.log(variance)).sum(axis=1)
+        x, y = stars.x_pc[own], stars.y_pc[own]
+        radius = 1.5 * np.sqrt(x.var(axis=1) + y.var(axis=1)).clip(priors.radius_pc[0] / 1.5)
+        groups.append(
+            [
+                gain,
+                x.mean(axis=1),
+                y.mean(axis=1),
+                radius,
+                mean,
+                sigma,
+                np.sqrt(variance.mean(axis=1) / count),
+            ]
+        )
+    gain, x, y, radius, mean, sigma, blur = np.hstack(groups)
+    outside = np.maximum(np.abs(x - x.clip(*priors.x_pc)), np.abs(y - y.clip(*priors.y_pc)))
+    gain[(outside > radius) | (radius > 2 * priors.radius_pc[1])] = 0
+
+    clumps: list[Clump] = []
+    while len(clumps) < MOST_CLUMPS and gain[k := np.argmax(gain)] > LEAST_GAIN:
+        spans = {
+            "v_secondary_kms": mean[k] + np.array([-1.5, 1.5]) * blur[k],
+            "sigma_secondary_kms": sigma[k] + np.array([-1.5, 1.5]) * blur[k],
+            "x_pc": x[k] + np.array([-0.4, 0.4]) * radius[k],
+            "y_pc": y[k] + np.array([-0.4, 0.4]) * radius[k],
+            "radius_pc": radius[k] * np.array([0.7, 1.4]),
+        }
+        ends = {
+            name: to_normal(priors[name].to_unit(span).clip([0.003, 0.01], [0.99, 0.997]))
+            for name, span in spans.items()
+        }
+        # A clump that stands out must be dense, so its share lies in the upper part of the prior.
+        clumps.append(
+            {name: (end.mean(), max(np.ptp(end) / 2, 1e-3)) for name, end in ends.items()}
+            | {"fraction": (0.6, 0.7)}
+        )
+        gain[np.hypot(x - x[k], y - y[k]) < radius[k] + radius] = 0
+    return clumps
+
+
+def with_clumps(proposal: Mixture, clumps: Sequence[Clump], names: Sequence[str]) -> Mixture:
+    """Adds a component for each clump. `names` are the proposal's dimensions; others keep its first component's."""
+    if not clumps:
+        return proposal
+    means, factors = (
+        proposal.means[:1].repeat(len(clumps), axis=0),
+        proposal.factors[:1].repeat(len(clumps), axis=0),
+    )
+    for k, clump in enumerate(clumps):
+        for axis, name in enumerate(names):
+            if name in clump:
+                means[k, axis], factors[k, axis, axis] = clump[name]
+    weights = np.concatenate(
+        [(1 - CLUMP_SHARE) * proposal.weights, np.full(len(clumps), CLUMP_SHARE / len(clumps))]
+    )
+    return Mixture(
+        weights, np.concatenate([proposal.means, means]), np.concatenate([proposal.factors, factors])
+    )

@@ -1,0 +1,76 @@
+"""Native ipywidgets controls on an explorer's settings."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+import ipywidgets as w
+
+from dsph_explorer.errors import InputError, choose
+from dsph_explorer.state.controls import Shown, typed_value
+from dsph_explorer.state.explorer import Explorer
+
+
+class _Control:
+    def __init__(self, explorer: Explorer, name: str, message: w.HTML) -> None:
+        self.explorer, self.name, self.message, self.is_showing = explorer, name, message, False
+        setting = choose("setting", name, explorer.declared)
+        if setting.parse or isinstance(setting.default, str) and not setting.options:
+            raise InputError(f"{name} has no control. Set it as an attribute of the explorer.")
+        self.shown, self.box = Shown.of(explorer.snapshot(), name), None
+        looks = {
+            "description": setting.label,
+            "style": {"description_width": "210px"},
+            "layout": w.Layout(width="470px"),
+        }
+        if setting.options:
+            self.input = w.Dropdown(
+                options=[(label, value) for value, label in setting.options.items()], **looks
+            )
+        elif setting.span:
+            self.input = (w.FloatRangeSlider if setting.is_range else w.FloatSlider)(readout=False, **looks)
+            self.box = w.Text(continuous_update=False, layout=w.Layout(width="120px"))
+            self._listen(self.box, lambda text: typed_value(text, setting))
+        else:
+            self.input = w.Checkbox(**looks)
+        self._listen(self.input, lambda value: self.shown.scale.value(value) if self.shown.scale else value)
+        self.row = w.HBox([self.input, *filter(None, [self.box])])
+        self.show()
+        explorer.watch(self.show)
+
+    def _listen(self, widget: Any, to_value: Callable[[Any], Any]) -> None:
+        def changed(change: Any) -> None:
+            if not self.is_showing:  # a slider echoes, and clamps, whatever is written to it
+                try:
+                    self.message.value = ""
+                    self.explorer.update(**{self.name: to_value(change.new)})
+                except InputError as error:
+                    self.message.value = escape(str(error))
+
+        widget.observe(changed, "value")
+
+    def show(self) -> None:
+        self.is_showing = True
+        try:
+            shown = self.shown = Shown.of(self.explorer.snapshot(), self.name)
+            if shown.scale and self.box:
+                low, high = shown.scale.ends
+                with (
+                    self.input.hold_trait_notifications()
+                ):  # the ends are checked together, once both are set
+                    self.input.min, self.input.max, self.input.step = low, high, shown.scale.step
+                if shown.differs_from(self.input.value):
+                    self.input.value = shown.position
+                self.box.value = shown.text
+            else:
+                self.input.value = shown.value
+        except InputError as error:
+            self.message.value = escape(str(error))
+        finally:
+            self.is_showing = False
+
+
+def controls(names: str, explorer: Explorer) -> w.VBox:
+    """ipywidgets for the named settings ("star_mass_msun beta"), in step with every panel of this explorer."""
+    message = w.HTML()
+    return w.VBox([*(_Control(explorer, name, message).row for name in names.split()), message])
