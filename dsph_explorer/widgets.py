@@ -1,10 +1,12 @@
 """Native ipywidgets controls on an explorer's settings."""
 
+import math
 from collections.abc import Callable
 from html import escape
 from typing import Any
 
 import ipywidgets as w
+import numpy as np
 
 from dsph_explorer.errors import InputError, choose
 from dsph_explorer.state.controls import Shown, typed_value
@@ -28,15 +30,20 @@ class _Control:
                 options=[(label, value) for value, label in setting.options.items()], **looks
             )
         elif setting.span:
-            self.input = (w.FloatRangeSlider if setting.is_range else w.FloatSlider)(readout=False, **looks)
+            # The browser snaps a slider to its steps and reports that as the user's doing. Whole steps never snap.
+            self.input = (w.IntRangeSlider if setting.is_range else w.IntSlider)(readout=False, **looks)
             self.box = w.Text(continuous_update=False, layout=w.Layout(width="120px"))
             self._listen(self.box, lambda text: typed_value(text, setting))
         else:
             self.input = w.Checkbox(**looks)
-        self._listen(self.input, lambda value: self.shown.scale.value(value) if self.shown.scale else value)
+        self._listen(self.input, self._value_at)
         self.row = w.HBox([self.input, *filter(None, [self.box])])
         self.show()
         explorer.watch(self.show)
+
+    def _value_at(self, steps: Any) -> Any:
+        scale = self.shown.scale
+        return scale.value((scale.ends[0] + scale.step * np.array(steps)).tolist()) if scale else steps
 
     def _listen(self, widget: Any, to_value: Callable[[Any], Any]) -> None:
         def changed(change: Any) -> None:
@@ -54,13 +61,9 @@ class _Control:
         try:
             shown = self.shown = Shown.of(self.explorer.snapshot(), self.name)
             if shown.scale and self.box:
-                low, high = shown.scale.ends
-                with (
-                    self.input.hold_trait_notifications()
-                ):  # the ends are checked together, once both are set
-                    self.input.min, self.input.max, self.input.step = low, high, shown.scale.step
-                if shown.differs_from(self.input.value):
-                    self.input.value = shown.position
+                (low, high), step = shown.scale.ends, shown.scale.step
+                self.input.max = math.ceil((high - low) / step - 1e-9)
+                self.input.value = np.rint((np.array(shown.position) - low) / step).astype(int).tolist()
                 self.box.value = shown.text
             else:
                 self.input.value = shown.value

@@ -88,7 +88,7 @@ class Card:
         self.about = f'<details><summary title="What am I looking at?">?</summary><div>{escape(view.about)}{equation}</div></details>'
 
     def _head(self, title: str, more: str = "") -> str:
-        return f'<div class="head"><b title="{escape(title)}">{escape(title)}</b>{more}</div>{self.about}'
+        return f'<div class="head"><b>{escape(title)}</b>{more}</div>{self.about}'
 
     def show(self, content: Chart | Table | str, is_on_screen: bool) -> None:
         """Text in place of a result says why there is none."""

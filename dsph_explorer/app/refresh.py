@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from itertools import count
 
 import panel as pn
+from bokeh.models import CustomJS, LayoutDOM
 
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
@@ -18,15 +19,27 @@ from dsph_explorer.views.frames import Frame, Superseded, in_words, make_frame
 BUSY_AFTER_S = 0.4
 # The full picture waits this long after a draft, in case the slider is still moving.
 REST_S = 0.06
+# In a notebook Panel 1.9 sends every change from Python back to Python, late, as if the user had made it. A stale
+# echo would move a slider back, and the two sides would chase each other for ever. Bokeh marks such changes.
+MUTE_ECHOES = """
+const link = cb_obj.document.roots().find(model => model.type.endsWith("CommManager"))
+if (link?._event_buffer && !Object.hasOwn(link, "_document_changed")) {
+  const pass_on = link._document_changed.bind(link)
+  link._document_changed = (event) => event.sync === false || pass_on(event)
+  link._event_buffer = link._event_buffer.filter(event => event.sync !== false)
+}
+"""
 
 
 class Host:
     """Where Bokeh models may be touched: a server session's tick, a kernel's event loop, or at once in a script."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: LayoutDOM) -> None:
         document = pn.state.curdoc
         self.document = document if document and document.session_context else None
-        self.pane: Any = None
+        self.root, self.pane = root, pn.pane.Bokeh(root, sizing_mode="stretch_width", margin=0)
+        self._counter = count()
+        root.js_on_change("tags", CustomJS(code=MUTE_ECHOES))
         self.is_closed = False
         self.loop = None
         with suppress(RuntimeError):
@@ -46,8 +59,9 @@ class Host:
                     with pn.io.hold(self.document):
                         change()
                 else:
+                    self.root.tags = [next(self._counter)]
                     change()
-                    pn.io.push_notebook(*filter(None, [self.pane]))  # a notebook sends nothing unasked
+                    pn.io.push_notebook(self.pane)  # a notebook sends nothing unasked
             finally:
                 is_done.set()
 

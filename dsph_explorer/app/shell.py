@@ -41,7 +41,9 @@ class Shell:
     """Shows one fixed page, with a banner for errors and for work in progress."""
 
     def __init__(self, explorer: Explorer, pages: dict[str, Page], height: str) -> None:
-        self.explorer, self.pages, self.styled, self.host = explorer, pages, Styler(), Host()
+        self.explorer, self.pages, self.styled = explorer, pages, Styler()
+        self.root = self.styled(Column, "shell", sizing_mode="stretch_width")
+        self.host = Host(self.root)
         self.refresher = Refresher(
             explorer, self.host, lambda now: pages[self.page_key(now)], self.show, self.show_busy
         )
@@ -50,7 +52,6 @@ class Shell:
         self.bars: list[Any] = []
         self.banner = self.styled.text("", "banner", name="banner", html_attributes={"role": "status"})
         self.size = {"height": height, "min-height": f"min(560px, {height})" if "px" in height else "560px"}
-        self.root = self.styled(Column, "shell", sizing_mode="stretch_width")
 
     def page_key(self, now: Snapshot) -> str:
         return now["page"] if now["page"] in self.pages else next(iter(self.pages))
@@ -91,9 +92,8 @@ class Shell:
             now = self.explorer.snapshot()
             self.show(make_frame(self.pages[self.page_key(now)], now))
             notice.cancel()
-        self.host.pane = pane = pn.pane.Bokeh(self.root, sizing_mode="stretch_width", margin=0)
-        pane.explorer = self.explorer
-        return pane
+        self.host.pane.explorer = self.explorer
+        return self.host.pane
 
 
 class Dashboard(Shell):

@@ -24,14 +24,16 @@ def to_query(explorer: Explorer) -> str:
 
 
 def apply_query(explorer: Explorer, query: Mapping[str, str]) -> None:
-    """Names that are no setting belong to the server, and are ignored."""
-    settings = {}
+    """Takes every setting that is sound, then names the rest. Names that are no setting belong to the server."""
+    settings, damaged = {}, []
     for name, text in query.items():
-        if name in explorer.declared:
+        if setting := explorer.declared.get(name):
             try:
-                settings[name] = (
-                    text if isinstance(explorer.declared[name].default, str) else json.loads(text)
+                settings[name] = setting.checked(
+                    name, text if isinstance(setting.default, str) else json.loads(text)
                 )
             except (ValueError, RecursionError):
-                raise InputError(f"The address is damaged: {name} cannot be {text[:40]!r}.") from None
+                damaged.append(f"{name} cannot be {text[:40]!r}")
     explorer.update(**settings)
+    if damaged:
+        raise InputError(f"Part of the address is damaged, and was ignored: {'; '.join(damaged)}.")

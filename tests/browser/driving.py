@@ -27,7 +27,7 @@ QUIET = [
     "--disable-sync",
 ]
 HELPERS = """
-window.named = (name) => (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models]).filter(m => m.name == name).at(-1)
+window.named = (name) => (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models]).filter(m => m.name == name && !m.data).at(-1)
 window.viewOf = (name) => Bokeh.index.find_one(named(name))
 window.column = (plot, layer, key) => {
   const renderer = named(plot)?.renderers.find(r => r.data_source.name == layer && r.visible)

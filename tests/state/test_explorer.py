@@ -209,7 +209,7 @@ def test_long_jobs_queue_report_stop_and_go_stale():
 def test_ipywidgets_and_python_share_one_state():
     explorer = de.Explorer("leo_2")
     mass, beta, prior, halo, message = de.controls("star_mass_msun beta prior_beta halo", explorer).children
-    mass.children[0].value, halo.children[0].value, prior.children[1].value = 5.0, "nfw", "-1 to 0,5"
+    mass.children[0].value, halo.children[0].value, prior.children[1].value = 40, "nfw", "-1 to 0,5"
     assert explorer.choices == {
         "source": "sim:leo_2",
         "star_mass_msun": 1e5,
@@ -217,6 +217,6 @@ def test_ipywidgets_and_python_share_one_state():
         "prior_beta": (-1, 0.5),
     }
     explorer.beta = -7  # beyond the slider, which must not clamp the setting
-    assert (beta.children[0].value, beta.children[1].value, explorer.beta) == (-3, "-7", -7)
+    assert (beta.children[0].value, beta.children[1].value, explorer.beta) == (0, "-7", -7)
     beta.children[1].value = "<b>"
     assert "&lt;b&gt;" in message.value

@@ -121,7 +121,6 @@ def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> tuple
         name for name in table.colnames if str(table[name].unit) != "mag" and split_name(name)[1] != "mag"
     ]
     chosen = recognised_roles(names)
-    chosen.pop("v_err", None)
     for name in names:
         if table[name].meta.get("ucd") in ("ID_MAIN", "meta.id;meta.main"):
             chosen.setdefault("id", name)
@@ -140,10 +139,8 @@ def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> tuple
         else:
             raise InputError(f"There is no column {name!r}. The table has: {listed(table.colnames)}.")
     for role in ("v", "metallicity", "pm_ra", "pm_dec"):
-        if role in chosen and f"{role}_err" not in given:
-            general = _candidates(names, _NAMES["v_err"].split()) if role == "v" else []
-            if error := _error_of(chosen[role], names) or next(iter(general), None):
-                chosen[f"{role}_err"] = error
+        if role in chosen and f"{role}_err" not in given and (error := _error_of(chosen[role], names)):
+            chosen[f"{role}_err"] = error
     by_offsets = given.get("east") is not None or not {"ra", "dec"} <= chosen.keys()
     for role in ("ra", "dec") if by_offsets and {"east", "north"} <= chosen.keys() else ("east", "north"):
         chosen.pop(role, None)
