@@ -20,11 +20,7 @@ def dispersions(count=400):
         members = de.find_members(replace(stars, v_kms=np.where(truth.is_member, flat, stars.v_kms)))
         low, high = members.sigma_interval_kms
         rows.append(
-            [
-                members.sigma_kms / truth.sigma_kms,
-                members.rms_kms / truth.sigma_kms,
-                low < truth.sigma_kms < high,
-            ]
+            [members.sigma_kms / truth.sigma_kms, members.rms_kms / truth.sigma_kms, low < truth.sigma_kms < high]
         )
         for found, profile in (
             (bins, de.dispersion_profile(members)),
@@ -46,14 +42,9 @@ def masses(count=200):
         stars = de.simulate(KEYS[seed % 8], 1000 + seed, objects=())
         fit, truth = de.fit_jeans(de.find_members(stars)), stars.truth.model
         rows.append(
-            [
-                np.array(fit.intervals[name]) / getattr(truth, name)
-                for name in ("m300_msun", "half_light_mass_msun")
-            ]
+            [np.array(fit.intervals[name]) / getattr(truth, name) for name in ("m300_msun", "half_light_mass_msun")]
         )
-    for name, (low, value, high) in zip(
-        ("M300", "half-light mass"), np.transpose(rows, (1, 2, 0)), strict=True
-    ):
+    for name, (low, value, high) in zip(("M300", "half-light mass"), np.transpose(rows, (1, 2, 0)), strict=True):
         covered = np.mean((low < 1) & (high > 1))
         row(
             f"{name} / truth, {count} galaxies",

@@ -16,9 +16,7 @@ def compare(name, run, statistics):
     fast, fast_s = run(), seconds(run)
     slow, slow_s = once(lambda: run(engine="nautilus"))
     values = ", ".join(f"{key} {getattr(fast, key):.2f} / {getattr(slow, key):.2f}" for key in statistics)
-    shift = worst_shift(
-        fast.posterior, slow.posterior, [key for key in fast.posterior.samples if key != "ln_ratio"]
-    )
+    shift = worst_shift(fast.posterior, slow.posterior, [key for key in fast.posterior.samples if key != "ln_ratio"])
     row(name, values, shift, pretty(fast_s), pretty(slow_s), f"{slow_s / fast_s:,.0f}×")
 
 

@@ -40,9 +40,7 @@ SLIDERS = {
 def press_times(browser, url, slider, plot, layer, pause_s=0.35):
     """The median time and the largest number of bytes, over presses that each reach a new value."""
     tab, received = Tab(browser, "about:blank"), []
-    tab.page.on(
-        "websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame)))
-    )
+    tab.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
     tab.page.goto(url)
     tab.column(plot, layer)
     tab.page.wait_for_timeout(2500)
@@ -58,17 +56,13 @@ def press_times(browser, url, slider, plot, layer, pause_s=0.35):
 
 def start_up(browser, cache):
     port, start = free_port(), time.perf_counter()
-    with running(
-        "-m", "dsph_explorer", "--no-browser", "--port", port, port=port, env={"NUMBA_CACHE_DIR": cache}
-    ):
+    with running("-m", "dsph_explorer", "--no-browser", "--port", port, port=port, env={"NUMBA_CACHE_DIR": cache}):
         tab = Tab(browser, f"http://localhost:{port}/")
         tab.column("profile", "corrected")
         tab.until("() => viewOf('profile')?.has_finished()")
         total = time.perf_counter() - start
         switch = once(
-            lambda: tab.changes(
-                "profile", "corrected", "y", lambda: tab.choose("source", "Sculptor (simulated)")
-            )
+            lambda: tab.changes("profile", "corrected", "y", lambda: tab.choose("source", "Sculptor (simulated)"))
         )[1]
         tab.page.close()
     return total, switch
@@ -94,31 +88,16 @@ def main(sizes):
             url = f"http://localhost:{port}/served?stars="
             baseline = press_times(browser, url + "point", "point slider", "plot", "point")[0]
             row("one point, Bokeh's slider", pretty(baseline))
-            row(
-                "one point, Panel's slider",
-                pretty(press_times(browser, url + "panel-point", "", "plot", "point")[0]),
-            )
+            row("one point, Panel's slider", pretty(press_times(browser, url + "panel-point", "", "plot", "point")[0]))
             for stars in sizes:
                 for name, (page, *watched) in SLIDERS.items():
                     time_s, size = press_times(
-                        browser,
-                        f"{url}{stars}&page={page}",
-                        *watched,
-                        0.35 if page in ("membership", "mass") else 1.2,
+                        browser, f"{url}{stars}&page={page}", *watched, 0.35 if page in ("membership", "mass") else 1.2
                     )
-                    row(
-                        stars,
-                        name,
-                        pretty(time_s),
-                        f"+{1000 * (time_s - baseline):.0f} ms",
-                        f"{size / 1000:.0f} kB",
-                    )
+                    row(stars, name, pretty(time_s), f"+{1000 * (time_s - baseline):.0f} ms", f"{size / 1000:.0f} kB")
         with tempfile.TemporaryDirectory() as cache:
             for name in ("very first run", "warm"):
-                row(
-                    f"command to populated page, {name}; then another galaxy",
-                    *map(pretty, start_up(browser, cache)),
-                )
+                row(f"command to populated page, {name}; then another galaxy", *map(pretty, start_up(browser, cache)))
 
 
 if __name__ == "__main__":

@@ -31,18 +31,18 @@ class Client:
             generate_session_id(), extra_payload={"arguments": {k: [v] for k, v in query.items()}}
         )
         request = HTTPRequest(
-            f"ws://127.0.0.1:{port}/serve/ws",
-            headers={"Origin": f"http://localhost:{port}"},
-            request_timeout=120,
+            f"ws://127.0.0.1:{port}/serve/ws", headers={"Origin": f"http://localhost:{port}"}, request_timeout=120
         )
         self.socket, self.inbox = (
             await websocket_connect(request, subprotocols=["bokeh", token], max_message_size=10**8),
             asyncio.Queue(),
         )
         self.reader = asyncio.create_task(self._read())
+        await self.wait_for("ACK")
         await self.send("PULL-DOC-REQ", {})
         self.ids = {}
         self._note(await self.wait_for('"roots"'))
+        await self.tell("document_ready")
         return self
 
     async def _read(self):
@@ -63,7 +63,7 @@ class Client:
             await self.socket.write_message(json.dumps(part))
 
     async def wait_for(self, text):
-        async with asyncio.timeout(90):
+        async with asyncio.timeout(45):
             while text not in (message := await self.inbox.get()):
                 assert 'class=\\"error' not in message and '"msgtype": "ERROR"' not in message, message[:500]
         return message
@@ -75,21 +75,19 @@ class Client:
         start = time.perf_counter()
         await self.send(
             "PATCH-DOC",
-            {
-                "events": [
-                    {"kind": "ModelChanged", "model": {"id": self.ids[slider]}, "attr": "value", "new": value}
-                ]
-            },
+            {"events": [{"kind": "ModelChanged", "model": {"id": self.ids[slider]}, "attr": "value", "new": value}]},
         )
         await self.wait_for("ColumnDataChanged")
         return time.perf_counter() - start
 
-    async def press(self, label):
-        values = {"type": "map", "entries": [["model", {"id": self.ids[label]}]]}
-        event = {"type": "event", "name": "button_click", "values": values}
+    async def tell(self, name, *entries):
+        event = {"type": "event", "name": name, "values": {"type": "map", "entries": entries}}
         await self.send(
             "PATCH-DOC", {"events": [{"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}]}
         )
+
+    async def press(self, label):
+        await self.tell("button_click", ["model", {"id": self.ids[label]}])
 
 
 async def light_clients(port, with_mocks, has_joined, times):
@@ -97,9 +95,7 @@ async def light_clients(port, with_mocks, has_joined, times):
         rng, slider = np.random.default_rng(k), "beta" if k % 3 == 2 else "star_mass_msun"
         await asyncio.sleep(rng.uniform(0, PERIOD_S))
         for _ in range(MOVES):
-            times.append(
-                await client.move(slider, rng.uniform(-2, 0.5) if slider == "beta" else rng.uniform(4.5, 6.5))
-            )
+            times.append(await client.move(slider, rng.uniform(-2, 0.5) if slider == "beta" else rng.uniform(4.5, 6.5)))
             await asyncio.sleep(max(PERIOD_S - times[-1], 0))
 
     async def mocks(client):
@@ -108,9 +104,7 @@ async def light_clients(port, with_mocks, has_joined, times):
             await client.wait_for("mocks: done")
 
     clients = [
-        await Client().connect(
-            port, {"source": SOURCES[k // 3 % 3], "page": "mass" if k % 3 == 2 else "membership"}
-        )
+        await Client().connect(port, {"source": SOURCES[k // 3 % 3], "page": "mass" if k % 3 == 2 else "membership"})
         for k in range(LIGHT_CLIENTS)
     ]
     runners = [
@@ -140,7 +134,7 @@ def lesson(browser, server, port, with_mocks):
         tab.column(*watched[1:])
     others = threading.Thread(target=asyncio.run, args=[light_clients(port, with_mocks, has_joined, times)])
     others.start()
-    assert has_joined.wait(180)
+    assert has_joined.wait(60)
     for _ in range(MOVES):
         for tab in tabs:
             times.append(tab.page.evaluate(PRESS, [*watched, "ArrowRight"]))
@@ -152,12 +146,7 @@ def lesson(browser, server, port, with_mocks):
         tab.page.context.close()
     time.sleep(45)  # Bokeh ends a session 15 to 35 s after its tab closes
     name = "two also run 1000 mocks" if with_mocks else "sliders only"
-    row(
-        name,
-        *(pretty(x) for x in np.quantile(times, [0.5, 0.95, 1])),
-        f"{peak:.0f} MB",
-        f"{megabytes(server):.0f} MB",
-    )
+    row(name, *(pretty(x) for x in np.quantile(times, [0.5, 0.95, 1])), f"{peak:.0f} MB", f"{megabytes(server):.0f} MB")
 
 
 if __name__ == "__main__":
@@ -170,13 +159,6 @@ if __name__ == "__main__":
         first = Tab(browser, f"http://localhost:{port}/serve")
         first.column("sky", "stars")
         first.page.context.close()
-        row(
-            "",
-            "median",
-            "95%",
-            "worst",
-            "peak memory",
-            f"after closing (one tab: {megabytes(server):.0f} MB)",
-        )
+        row("", "median", "95%", "worst", "peak memory", f"after closing (one tab: {megabytes(server):.0f} MB)")
         for with_mocks in (False, True):
             lesson(browser, server, port, with_mocks)

@@ -17,12 +17,8 @@ def fornax():
 
 def paper_sized(seed=3, objects=None):
     """212 simulated members of Ursa Minor, as many as Pace et al. had."""
-    stars = de.simulate(
-        "ursa_minor", seed, n_stars=212, foreground_fraction=0, unbound_fraction=0, objects=objects
-    )
-    return de.Catalog(
-        stars.ra_deg, stars.dec_deg, stars.v_kms, stars.v_err_kms, stars.galaxy, truth=stars.truth
-    )
+    stars = de.simulate("ursa_minor", seed, n_stars=212, foreground_fraction=0, unbound_fraction=0, objects=objects)
+    return de.Catalog(stars.ra_deg, stars.dec_deg, stars.v_kms, stars.v_err_kms, stars.galaxy, truth=stars.truth)
 
 
 def once(function):

@@ -16,9 +16,7 @@ SIZES = (200, 2600, 26_000)
 
 
 def command(*arguments):
-    return once(
-        lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-    )[1]
+    return once(lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True))[1]
 
 
 def write(stars, path):
@@ -54,8 +52,7 @@ def features(count, folder):
     }
     times = {name: seconds(function, 0.5) for name, function in library.items()}
     return times | {
-        f"`dsph-explorer {name}`": command("-m", "dsph_explorer", name, path)
-        for name in ("members", "jeans", "detect")
+        f"`dsph-explorer {name}`": command("-m", "dsph_explorer", name, path) for name in ("members", "jeans", "detect")
     }
 
 
@@ -69,31 +66,19 @@ def main():
         )
         for ending in ("csv", "ecsv", "fits"):
             write(large, path := folder / f"large.{ending}")
-            row(
-                f"100,000 rows of {ending}",
-                pretty(seconds(lambda path=path: de.read_catalog(path, "fornax"))),
-            )
+            row(f"100,000 rows of {ending}", pretty(seconds(lambda path=path: de.read_catalog(path, "fornax"))))
         columns = [features(count, folder) for count in SIZES]
         row("stars", *SIZES)
         for feature in columns[0]:
             row(feature, *(pretty(column[feature]) for column in columns))
         stars = paper_sized(1)
         row("212 stars: `detect`", pretty(seconds(lambda: de.detect(stars))))
-        row(
-            "212 stars: `detect_pair`",
-            pretty(seconds(lambda: de.detect_pair(stars, [(260, -70), (-230, 220)]))),
-        )
+        row("212 stars: `detect_pair`", pretty(seconds(lambda: de.detect_pair(stars, [(260, -70), (-230, 220)]))))
         row("212 stars: a King object", pretty(seconds(lambda: de.detect(stars, shape="king"))))
         campaigns = [
-            once(lambda c=cut, k=kind: de.calibrate(stars, c, k))[1]
-            for kind in ("null", "scrambled")
-            for cut in (1, 2)
+            once(lambda c=cut, k=kind: de.calibrate(stars, c, k))[1] for kind in ("null", "scrambled") for cut in (1, 2)
         ]
-        row(
-            "212 stars: 1000 null mocks; all four campaigns of Table 3",
-            pretty(campaigns[1]),
-            pretty(sum(campaigns)),
-        )
+        row("212 stars: 1000 null mocks; all four campaigns of Table 3", pretty(campaigns[1]), pretty(sum(campaigns)))
         row(
             "`import dsph_explorer`; with a first `sigma_los`",
             *(

@@ -21,8 +21,7 @@ if find_spec("jeanspy") is None:
     python = ROOT / ".peers/bin/python"
     if not python.exists():
         subprocess.run(
-            ["micromamba", "create", "-y", "-p", ROOT / ".peers", "-c", "conda-forge", "python=3.12", "pip"],
-            check=True,
+            ["micromamba", "create", "-y", "-p", ROOT / ".peers", "-c", "conda-forge", "python=3.12", "pip"], check=True
         )
     subprocess.run([python, "-m", "pip", "install", "--quiet", "--editable", ROOT, *PEERS], check=True)
     sys.exit(subprocess.run([python, __file__, *sys.argv[1:]], check=False).returncode)
@@ -51,20 +50,9 @@ def ours(radii):
 def jeanspy_fastest(radii):
     from jeanspy import model_jax as j
 
-    parts = {
-        "StellarModel": j.PlummerModel(),
-        "DMModel": j.NFWModel(),
-        "AnisotropyModel": j.ConstantAnisotropyModel(),
-    }
+    parts = {"StellarModel": j.PlummerModel(), "DMModel": j.NFWModel(), "AnisotropyModel": j.ConstantAnisotropyModel()}
     model = j.DSphModel(submodels=parts)
-    values = {
-        "re_pc": SCALE_PC,
-        "rs_pc": HALO_PC,
-        "rhos_Msunpc3": RHO,
-        "r_t_pc": 1e9,
-        "beta_ani": BETA,
-        "vmem_kms": 0,
-    }
+    values = {"re_pc": SCALE_PC, "rs_pc": HALO_PC, "rhos_Msunpc3": RHO, "r_t_pc": 1e9, "beta_ani": BETA, "vmem_kms": 0}
     values = {name: float(value) for name, value in values.items()}
     return lambda: np.sqrt(np.asarray(model.sigmalos2(radii, params=values, n_u=32, n_kernel=16)))
 
@@ -76,21 +64,11 @@ def jampy_after_its_fits(radii):
     r, pc_per_arcsec = np.geomspace(0.5, 30_000, 300), 0.1 * np.pi / 0.648
     densities = (1 + (r / SCALE_PC) ** 2) ** -2.5, de.NFW(RHO, HALO_PC).density(r)
     light, mass = (
-        mgefit.fit_1d(r, density, ngauss=20, outer_slope=4, plot=False, quiet=True).sol
-        for density in densities
+        mgefit.fit_1d(r, density, ngauss=20, outer_slope=4, plot=False, quiet=True).sol for density in densities
     )
-    parts = (
-        light[0],
-        light[1] / pc_per_arcsec,
-        mass[0],
-        mass[1] / pc_per_arcsec,
-        0,
-        0.1,
-        radii / pc_per_arcsec,
-    )
+    parts = (light[0], light[1] / pc_per_arcsec, mass[0], mass[1] / pc_per_arcsec, 0, 0.1, radii / pc_per_arcsec)
     return lambda: (
-        jampy.sph.proj(*parts, beta=np.full(len(light[0]), BETA), plot=False, quiet=True).model
-        * np.sqrt(G / 0.004301)
+        jampy.sph.proj(*parts, beta=np.full(len(light[0]), BETA), plot=False, quiet=True).model * np.sqrt(G / 0.004301)
     )
 
 
@@ -173,13 +151,9 @@ row("task", "peer", "theirs", "ours", "ratio", "agreement")
 dispersions()
 caustics()
 members = de.find_members(fornax(), star_mass_msun=55e4)
-samplers(
-    "Jeans posterior", lambda **k: de.fit_jeans(members, **k), {"n_live": 300, "n_networks": 0, "n_eff": 2500}
-)
+samplers("Jeans posterior", lambda **k: de.fit_jeans(members, **k), {"n_live": 300, "n_networks": 0, "n_eff": 2500})
 if "--nautilus" in sys.argv:
     stars = paper_sized()
     samplers(
-        "substructure, 212 stars",
-        lambda **k: de.detect(stars, **k),
-        {"n_live": 500, "n_networks": 1, "n_eff": 1500},
+        "substructure, 212 stars", lambda **k: de.detect(stars, **k), {"n_live": 500, "n_networks": 1, "n_eff": 1500}
     )

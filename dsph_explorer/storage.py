@@ -49,9 +49,7 @@ class Saved:
 def _encode_stars(stars: Catalog) -> dict[str, Any]:
     from dsph_explorer.data.reading.values import as_text
 
-    arrays = {
-        f.name: values for f in fields(stars) if isinstance(values := getattr(stars, f.name), np.ndarray)
-    }
+    arrays = {f.name: values for f in fields(stars) if isinstance(values := getattr(stars, f.name), np.ndarray)}
     encoded = {name: getattr(stars, name) for name in (*_TEXT_FIELDS, "notes", "is_simulated")}
     if stars.provenance:
         original = {
@@ -77,10 +75,7 @@ def _decode_stars(encoded: Mapping[str, Any]) -> Catalog:
         raise ValueError("its columns differ in length")
     if kept := encoded.get("provenance"):
         original = Table(
-            [
-                Column(np.array(c["cells"], dtype=object), name, unit=c["unit"])
-                for name, c in kept["original"].items()
-            ]
+            [Column(np.array(c["cells"], dtype=object), name, unit=c["unit"]) for name, c in kept["original"].items()]
         )
         if len(original) != len(arrays["ids"]):
             raise ValueError("its columns differ in length")
@@ -124,9 +119,7 @@ def decode(content: bytes) -> Saved:
             )
         stars = _decode_stars(document["stars"])
         if stars.digest != document["data_sha256"]:
-            raise InputError(
-                "The stars in this settings file do not match its checksum: it was edited or damaged."
-            )
+            raise InputError("The stars in this settings file do not match its checksum: it was edited or damaged.")
         return Saved(dict(document["settings"]), stars, list(map(str, document["jobs"])))
     except InputError:
         raise

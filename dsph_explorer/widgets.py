@@ -17,7 +17,7 @@ class _Control:
     def __init__(self, explorer: Explorer, name: str, message: w.HTML) -> None:
         self.explorer, self.name, self.message, self.is_showing = explorer, name, message, False
         setting = choose("setting", name, explorer.declared)
-        if setting.parse or isinstance(setting.default, str) and not setting.options:
+        if setting.parse or (isinstance(setting.default, str) and not setting.options):
             raise InputError(f"{name} has no control. Set it as an attribute of the explorer.")
         self.shown, self.box = Shown.of(explorer.snapshot(), name), None
         looks = {
@@ -26,9 +26,7 @@ class _Control:
             "layout": w.Layout(width="470px"),
         }
         if setting.options:
-            self.input = w.Dropdown(
-                options=[(label, value) for value, label in setting.options.items()], **looks
-            )
+            self.input = w.Dropdown(options=[(label, value) for value, label in setting.options.items()], **looks)
         elif setting.span:
             # The browser snaps a slider to its steps and reports that as the user's doing. Whole steps never snap.
             self.input = (w.IntRangeSlider if setting.is_range else w.IntSlider)(readout=False, **looks)

@@ -40,10 +40,7 @@ def table(tmp_path):
 def test_commands_give_the_librarys_numbers(capsys, table):
     stars = de.read_catalog(table, "leo_1")
     members = de.find_members(stars, star_mass_msun=5e5)
-    assert (
-        numbers(capsys, "members", table, "--galaxy", "leo_1", "--star-mass", 5e5)["sigma_kms"]
-        == members.sigma_kms
-    )
+    assert numbers(capsys, "members", table, "--galaxy", "leo_1", "--star-mass", 5e5)["sigma_kms"] == members.sigma_kms
     found = numbers(capsys, "jeans", table, "--star-mass", 5e5, "--gravity", "mond", "--prior", "beta=-1:0")
     assert found["mass_to_light"] == de.fit_jeans(members, "mond", priors={"beta": (-1, 0)}).mass_to_light
     found = numbers(capsys, "detect", "sim:ursa_minor", "--cut", 1, "--mocks", 10)
@@ -133,9 +130,7 @@ def test_answer_key(capsys):
 
 
 def run_python(code, **options):
-    return subprocess.run(
-        [sys.executable, "-c", code], check=True, capture_output=True, text=True, **options
-    ).stdout
+    return subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True, **options).stdout
 
 
 def test_a_second_process_loads_the_kernels_from_disk_and_imports_no_front_end():
@@ -150,9 +145,7 @@ print(len(tree.spanning_tree.stats.cache_misses), [m for m in ("panel", "nautilu
 
 def test_an_install_that_cannot_be_written_to_still_runs(tmp_path):
     # A file where the cache folder would go stops even root from writing there.
-    shutil.copytree(
-        Path(de.__file__).parent, tmp_path / "dsph_explorer", ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(Path(de.__file__).parent, tmp_path / "dsph_explorer", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "dsph_explorer/kernels/__pycache__").touch()
     (tmp_path / "home").touch()
     environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}

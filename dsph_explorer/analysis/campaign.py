@@ -38,9 +38,7 @@ def _resume(path: Path, identity: str) -> dict[int, list[float]]:
     except (ValueError, AttributeError, TypeError):
         raise InputError(f"{path} is not a checkpoint, or is damaged. Name another file.") from None
     if found != header:
-        raise InputError(
-            f"{path} is a checkpoint of other data, settings or package version. Name another file."
-        )
+        raise InputError(f"{path} is a checkpoint of other data, settings or package version. Name another file.")
     os.truncate(path, path.stat().st_size - len(torn))  # a line that an interruption cut short
     return done
 
@@ -63,9 +61,7 @@ def run_campaign(
         executor = executor or stack.enter_context(ThreadPoolExecutor(min(os.cpu_count() or 1, 4)))
         waiting = [index for index in range(count) if index not in done]
         starts = range(0, len(waiting), CASES_PER_TASK)
-        futures = [
-            executor.submit(_run_cases, case, waiting[start : start + CASES_PER_TASK]) for start in starts
-        ]
+        futures = [executor.submit(_run_cases, case, waiting[start : start + CASES_PER_TASK]) for start in starts]
         stack.callback(lambda: [future.cancel() for future in futures])
         for future in as_completed(futures):
             done |= future.result()

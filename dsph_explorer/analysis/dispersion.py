@@ -47,14 +47,10 @@ class DispersionProfile(Summarised):
 
     def summary(self) -> list[tuple[str, str]]:
         columns = zip(self.radius_pc, self.sigma_kms, self.low_kms, self.high_kms, self.count, strict=True)
-        return [
-            (f"{r:.0f} pc", f"{s:.2f} ({lo:.2f} to {hi:.2f}) km/s, {n} stars") for r, s, lo, hi, n in columns
-        ]
+        return [(f"{r:.0f} pc", f"{s:.2f} ({lo:.2f} to {hi:.2f}) km/s, {n} stars") for r, s, lo, hi, n in columns]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("radius_pc", "sigma_kms", "low_kms", "high_kms", "count")
-        }
+        return {name: getattr(self, name) for name in ("radius_pc", "sigma_kms", "low_kms", "high_kms", "count")}
 
 
 def _published_profile(members: Membership, bins: int | None) -> DispersionProfile:
@@ -62,11 +58,7 @@ def _published_profile(members: Membership, bins: int | None) -> DispersionProfi
     stars, paper = members.stars, SERRA_GALAXIES.get(members.stars.galaxy.key)
     radius = stars.radius_pc
     if paper:
-        radius = (
-            1000
-            * paper.distance_kpc
-            * np.hypot(*to_tangent_plane(stars.ra_deg, stars.dec_deg, *paper.centre_deg))
-        )
+        radius = 1000 * paper.distance_kpc * np.hypot(*to_tangent_plane(stars.ra_deg, stars.dec_deg, *paper.centre_deg))
     index = (radius[members.is_member] / PAPER_BIN_PC).astype(np.intp)
     count = np.bincount(index)
     squares = np.bincount(index, (stars.v_kms[members.is_member] - members.v_sys_kms) ** 2)
@@ -74,9 +66,7 @@ def _published_profile(members: Membership, bins: int | None) -> DispersionProfi
     if len(used) == 0:
         raise InputError("No 50 pc bin holds enough members for the paper's recipe. Use the default profile.")
     rms, centres = np.sqrt(squares[used] / count[used]), (used + 0.5) * PAPER_BIN_PC
-    return DispersionProfile(
-        stars.label, True, centres, rms, rms - PAPER_ERROR_KMS, rms + PAPER_ERROR_KMS, count[used]
-    )
+    return DispersionProfile(stars.label, True, centres, rms, rms - PAPER_ERROR_KMS, rms + PAPER_ERROR_KMS, count[used])
 
 
 def dispersion_profile(
@@ -97,11 +87,7 @@ def dispersion_profile(
         require_between("bin_pc", bin_pc, radius[-1] / 1000)
         ring = (radius / bin_pc).astype(np.intp)
     else:
-        bins = (
-            int(np.clip(np.sqrt(information.sum()) / 2, min(4, 1 + len(radius) // 20), 24))
-            if bins is None
-            else bins
-        )
+        bins = int(np.clip(np.sqrt(information.sum()) / 2, min(4, 1 + len(radius) // 20), 24)) if bins is None else bins
         require_between("bins", bins, 1, MOST_BINS)
         ring = (bins * (np.cumsum(information) - information / 2) / information.sum()).astype(np.intp)
     starts = np.flatnonzero(np.diff(ring, prepend=-1))
@@ -110,6 +96,4 @@ def dispersion_profile(
     middle = np.add.reduceat(information * radius, starts) / np.add.reduceat(information, starts)
     count = np.rint(np.add.reduceat(sample.probability[outwards], starts)).astype(np.intp)
     ln_sigma = LN_SIGMA_FINE + np.log(sample.rms_kms)
-    return DispersionProfile(
-        members.stars.label, False, middle, sigma, low, high, count, ln_sigma, signed_root
-    )
+    return DispersionProfile(members.stars.label, False, middle, sigma, low, high, count, ln_sigma, signed_root)

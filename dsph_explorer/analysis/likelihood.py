@@ -36,9 +36,7 @@ def _refiner() -> Array:
 
 def refine(ln_likelihood: Array) -> Array:
     """Curves on `LN_SIGMA_NODES`, along the last axis, interpolated to `LN_SIGMA_FINE`."""
-    return np.einsum(
-        "...k,kf->...f", ln_likelihood, _refiner()
-    )  # BLAS threads would cost more than they save
+    return np.einsum("...k,kf->...f", ln_likelihood, _refiner())  # BLAS threads would cost more than they save
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +57,7 @@ class Sample:
 
     @cached_property
     def rms_kms(self) -> float:
-        return float(
-            np.sqrt(np.average(self.offset_kms**2 + 0.01 * self.err_kms**2, weights=self.probability))
-        )
+        return float(np.sqrt(np.average(self.offset_kms**2 + 0.01 * self.err_kms**2, weights=self.probability)))
 
     @cached_property
     def ln_likelihood(self) -> Array:
@@ -97,9 +93,7 @@ class Sample:
         best = fine.argmax(axis=1)
         inner = np.clip(best, 1, fine.shape[1] - 2)
         left, centre, right = (fine[np.arange(len(fine)), inner + k] for k in (-1, 0, 1))
-        shift = np.where(
-            best == inner, (right - left) / np.maximum(2 * (2 * centre - left - right), 1e-300), 0
-        )
+        shift = np.where(best == inner, (right - left) / np.maximum(2 * (2 * centre - left - right), 1e-300), 0)
         top = fine.max(axis=1) + shift * (right - left) / 4
         side = np.sign(np.arange(fine.shape[1]) - (best + shift)[:, None])
         return side * np.sqrt(2 * np.maximum(top[:, None] - fine, 0))
@@ -110,9 +104,7 @@ class Sample:
         below = np.minimum.accumulate(signed_root[:turn][::-1])[::-1]
         rising = np.concatenate([below, np.maximum.accumulate(signed_root[turn:])])
         low, value, high = self.rms_kms * np.exp(np.interp([-1, 0, 1], rising, LN_SIGMA_FINE))
-        return Interval(
-            float(low) if rising[0] < -1 else 0.0, float(value), float(high) if rising[-1] > 1 else np.inf
-        )
+        return Interval(float(low) if rising[0] < -1 else 0.0, float(value), float(high) if rising[-1] > 1 else np.inf)
 
     @cached_property
     def sigma_kms(self) -> Interval:

@@ -69,9 +69,7 @@ class Board:
         """Made on first use, since many controls belong to models that are never chosen."""
         if control not in self.rows:
             if control == PLAY:
-                self.rows[control] = self.styled(
-                    Toggle, name=PLAY, label="▶ Sweep m", sizing_mode="stretch_width"
-                )
+                self.rows[control] = self.styled(Toggle, name=PLAY, label="▶ Sweep m", sizing_mode="stretch_width")
                 on_change(self.rows[control], "active", self._sweep)
             elif isinstance(control, str):
                 self.controls[control] = make_control(
@@ -79,14 +77,9 @@ class Board:
                 )
                 self.rows[control] = self.controls[control].layout
             else:
-                press = [
-                    partial(self.refresher.queue, partial(button.press, self.explorer)) for button in control
-                ]
+                press = [partial(self.refresher.queue, partial(button.press, self.explorer)) for button in control]
                 self.rows[control] = button_row(
-                    [
-                        make_button(b.label, self.styled, p, b.is_main)
-                        for b, p in zip(control, press, strict=True)
-                    ],
+                    [make_button(b.label, self.styled, p, b.is_main) for b, p in zip(control, press, strict=True)],
                     self.styled,
                 )
         return self.rows[control]
@@ -137,7 +130,8 @@ class Board:
         stop = self.stop_sweep = threading.Event()
 
         def sweep() -> None:
-            for mass in np.geomspace(*self.explorer.snapshot().scan.star_mass_msun[[0, -1]], SWEEP_STEPS):
+            scanned = self.explorer.snapshot().scan.star_mass_msun
+            for mass in np.geomspace(scanned[0], scanned[-1], SWEEP_STEPS):
                 self.explorer.star_mass_msun = float(f"{mass:.3g}")
                 if stop.wait(SWEEP_PAUSE_S) or self.refresher.host.is_closed:
                     return

@@ -12,7 +12,7 @@ from dsph_explorer.plots.live import LivePlot, Theme
 from dsph_explorer.summary import html_table
 from dsph_explorer.views.base import View
 
-
+ASK = '<summary title="What am I looking at?">?</summary>'
 # Setting a Div's text makes Bokeh lay out and repaint every plot on the page, which would double the time that
 # a slider takes. A table's card has a fixed size, so its new text comes by way of the card, and goes straight in.
 REWRITE = """
@@ -24,11 +24,7 @@ if (view) view.markup_el.innerHTML = text
 
 
 def _swatch(style: str, label: str) -> str:
-    return (
-        f'<span><i style="{style.replace(INK, "var(--ink)")}"></i>{escape(label)}</span> '
-        if label.strip()
-        else ""
-    )
+    return f'<span><i style="{style.replace(INK, "var(--ink)")}"></i>{escape(label)}</span> ' if label.strip() else ""
 
 
 def _scale(palette: tuple[str, ...], name: str, low: str, high: str) -> str:
@@ -40,13 +36,9 @@ def _scale(palette: tuple[str, ...], name: str, low: str, high: str) -> str:
 def _key(layer: Layer) -> str:
     match layer:
         case Line():
-            return _swatch(
-                f"width:16px;border-top:{max(layer.width, 2)}px {layer.dash} {layer.colour}", layer.label
-            )
+            return _swatch(f"width:16px;border-top:{max(layer.width, 2)}px {layer.dash} {layer.colour}", layer.label)
         case Area():
-            return _swatch(
-                f"width:12px;height:10px;background:{layer.colour};opacity:{layer.alpha + 0.1}", layer.label
-            )
+            return _swatch(f"width:12px;height:10px;background:{layer.colour};opacity:{layer.alpha + 0.1}", layer.label)
         case Points():
             shape = {
                 "circle": "border-radius:50%",
@@ -85,7 +77,7 @@ class Card:
         self.plot: LivePlot | None = None
         self.stars: ColumnDataSource | None = None
         equation = f"<code>{escape(view.equation)}</code>" * bool(view.equation)
-        self.about = f'<details><summary title="What am I looking at?">?</summary><div>{escape(view.about)}{equation}</div></details>'
+        self.about = f"<details>{ASK}<div>{escape(view.about)}{equation}</div></details>"
 
     def _head(self, title: str, more: str = "") -> str:
         return f'<div class="head"><b>{escape(title)}</b>{more}</div>{self.about}'

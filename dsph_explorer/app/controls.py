@@ -16,7 +16,7 @@ from dsph_explorer.state.settings import Setting
 OnInput = Callable[[Callable[[], Any]], None]
 
 
-def on_change(widget: Any, attribute: str, callback: Callable[[Any], None]) -> None:
+def on_change(widget: Any, attribute: str, callback: Callable[[Any], object]) -> None:
     widget.on_change(attribute, lambda attr, old, new: callback(new))
 
 
@@ -26,10 +26,7 @@ class SliderControl:
     def __init__(self, name: str, setting: Setting, styled: Styler, on_input: OnInput) -> None:
         assert setting.span
         self.scale, width = SliderScale(setting, setting.span), 104 if setting.is_range else 64
-        (start, end), named = (
-            self.scale.ends,
-            {"html_attributes": {"role": "group", "aria-label": setting.label}},
-        )
+        (start, end), named = (self.scale.ends, {"html_attributes": {"role": "group", "aria-label": setting.label}})
         self.slider = styled(
             RangeSlider if setting.is_range else Slider,
             name=name, title=setting.label, show_value=False, tooltips=False, sizing_mode="stretch_width", **named,
@@ -60,9 +57,7 @@ class ChoiceControl:
     def __init__(self, name: str, setting: Setting, styled: Styler, on_input: OnInput) -> None:
         values = {str(value): value for value in setting.options or ()}
         options = [(str(value), label) for value, label in (setting.options or {}).items()]
-        self.layout = styled(
-            Select, name=name, title=setting.label, options=options, sizing_mode="stretch_width"
-        )
+        self.layout = styled(Select, name=name, title=setting.label, options=options, sizing_mode="stretch_width")
         on_change(self.layout, "value", lambda text: on_input(lambda: values.get(text, text)))
 
     def show(self, shown: Shown, is_current: bool) -> None:
@@ -91,9 +86,7 @@ def make_control(name: str, setting: Setting, styled: Styler, on_input: OnInput)
 def make_button(
     label: str, styled: Styler, on_press: Callable[[], None], is_main: bool = False, **properties: Any
 ) -> Button:
-    button = styled(
-        Button, name=label, label=label, button_type="primary" if is_main else "default", **properties
-    )
+    button = styled(Button, name=label, label=label, button_type="primary" if is_main else "default", **properties)
     button.on_click(lambda _: on_press())
     return button
 

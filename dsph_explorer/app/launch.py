@@ -5,7 +5,8 @@ import threading
 
 import panel as pn
 
-from dsph_explorer.app.shell import dashboard, warm_up
+from dsph_explorer.app.hosting import warm_up
+from dsph_explorer.app.shell import dashboard
 from dsph_explorer.errors import InputError
 
 LOOPBACK = "127.0.0.1"

@@ -50,13 +50,7 @@ class ReaderForm:
         def select(name: str, title: str, options: list[Any], **more: Any) -> Select:
             first = options[0] if isinstance(options[0], str) else options[0][0]
             return styled(
-                Select,
-                name=name,
-                title=title,
-                options=options,
-                value=first,
-                sizing_mode="stretch_width",
-                **more,
+                Select, name=name, title=title, options=options, value=first, sizing_mode="stretch_width", **more
             )
 
         def heading(text: str) -> Any:
@@ -68,9 +62,7 @@ class ReaderForm:
         self.galaxy = select("galaxy", "Galaxy", [("", "Recognise, or use the distance"), *galaxies])
         self.merge = select("merge", "Repeat spectra", list(MERGE_RULES.items()))
         self.typed = {
-            name: styled(
-                TextInput, name=name, title=title, placeholder="optional", sizing_mode="stretch_width"
-            )
+            name: styled(TextInput, name=name, title=title, placeholder="optional", sizing_mode="stretch_width")
             for name, title in ({"name": "Name"} | NUMBERS).items()
         }
         self.columns = {role: select(f"column {role}", title, [NONE]) for role, title in ROLES.items()}
@@ -87,15 +79,28 @@ class ReaderForm:
             styles={"align-self": "end"},
         )
         self.layout = styled(
-            Column, "card", "form", sizing_mode="stretch_both", styles={"grid-area": "reader"},
+            Column,
+            "card",
+            "form",
+            sizing_mode="stretch_both",
+            styles={"grid-area": "reader"},
             children=[
-                heading("A published catalogue"), self.published,
-                make_button("Fetch from VizieR", styled, partial(refresher.queue, self._fetch), sizing_mode="stretch_width"),
-                heading("Your own table (with its ReadMe, if CDS), or saved settings"), self.file,
-                self.galaxy, self.merge, again, *self.typed.values(),
-                heading("Columns"), *self.columns.values(), *self.units.values(),
+                heading("A published catalogue"),
+                self.published,
+                make_button(
+                    "Fetch from VizieR", styled, partial(refresher.queue, self._fetch), sizing_mode="stretch_width"
+                ),
+                heading("Your own table (with its ReadMe, if CDS), or saved settings"),
+                self.file,
+                self.galaxy,
+                self.merge,
+                again,
+                *self.typed.values(),
+                heading("Columns"),
+                *self.columns.values(),
+                *self.units.values(),
             ],
-        )  # fmt: skip
+        )
         on_change(self.file, "value", lambda _: refresher.host.post(self._on_upload))
 
     def _fetch(self) -> None:
@@ -108,9 +113,7 @@ class ReaderForm:
             self.refresher.queue(partial(self._open, list(self.file.filename), list(self.file.value)))
 
     def _open(self, names: list[str], contents: list[str]) -> None:
-        uploads = [
-            Upload(name, base64.b64decode(content)) for name, content in zip(names, contents, strict=True)
-        ]
+        uploads = [Upload(name, base64.b64decode(content)) for name, content in zip(names, contents, strict=True)]
         readme = next((upload for upload in uploads if upload.name.lower().startswith("readme")), None)
         tables = [upload for upload in uploads if upload is not readme]
         if len(tables) > 1:
@@ -142,18 +145,14 @@ class ReaderForm:
                     raise InputError(f"{title} takes {'two numbers' if is_pair else 'one number'}.")
                 said[name] = numbers if is_pair else numbers[0]
         if columns is None:
-            columns = {
-                role: None if select.value == NONE else select.value for role, select in self.columns.items()
-            }
+            columns = {role: None if select.value == NONE else select.value for role, select in self.columns.items()}
         units = {
             each: select.value
             for role, select in self.units.items()
             if select.value
             for each in (role, SAME_UNIT.get(role, role))
         }
-        return ReadOptions(
-            self.galaxy.value or None, merge=self.merge.value, columns=columns, units=units, **said
-        )
+        return ReadOptions(self.galaxy.value or None, merge=self.merge.value, columns=columns, units=units, **said)
 
     def _read(self, columns: dict[str, str | None] | None = None) -> None:
         if self.raw is None:

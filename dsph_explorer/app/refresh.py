@@ -36,7 +36,7 @@ class Host:
 
     def __init__(self, root: LayoutDOM) -> None:
         document = pn.state.curdoc
-        self.document = document if document and document.session_context else None
+        self._made_in = document
         self.root, self.pane = root, pn.pane.Bokeh(root, sizing_mode="stretch_width", margin=0)
         self._counter = count()
         root.js_on_change("tags", CustomJS(code=MUTE_ECHOES))
@@ -44,6 +44,23 @@ class Host:
         self.loop = None
         with suppress(RuntimeError):
             self.loop = asyncio.get_running_loop()
+        # Panel drops what is changed before a tab has finished loading.
+        self._is_loaded = threading.Event()
+        if self.document:
+            pn.state.onload(self._is_loaded.set)
+        else:
+            self._is_loaded.set()
+
+    def wait_for(self, event: threading.Event | None = None) -> None:
+        """On a worker: until `event`, or else the tab's loading; or until the tab has closed."""
+        while not ((event or self._is_loaded).wait(1) or self.is_closed):
+            continue
+
+    @property
+    def document(self) -> Any:
+        """The server session's, if there is one. A page that is made first and served later has one only then."""
+        documents = (self._made_in, self.root.document)
+        return next((document for document in documents if document and document.session_context), None)
 
     @property
     def is_live(self) -> bool:
@@ -83,13 +100,7 @@ class Refresher:
         self, explorer: Explorer, host: Host, page_of: Callable[[Snapshot], Page],
         show: Callable[[Frame], None], show_busy: Callable[[], None],
     ) -> None:  # fmt: skip
-        self.explorer, self.host, self.page_of, self.show, self.show_busy = (
-            explorer,
-            host,
-            page_of,
-            show,
-            show_busy,
-        )
+        self.explorer, self.host, self.page_of, self.show, self.show_busy = (explorer, host, page_of, show, show_busy)
         # Why the last thing that the user did failed, and what the worker is busy with.
         self.message = self.activity = ""
         self._actions: deque[Callable[[], object]] = deque()
@@ -122,6 +133,7 @@ class Refresher:
             self._run()
 
     def _run(self) -> None:
+        self.host.wait_for()
         while True:
             with self._lock:
                 self._is_running = self._is_stale.is_set() and not self.host.is_closed
@@ -156,6 +168,4 @@ class Refresher:
             raise Superseded
 
     def _send(self, frame: Frame) -> None:
-        is_shown = self.host.post(lambda: self.show(frame))
-        while not (is_shown.wait(1) or self.host.is_closed):
-            continue
+        self.host.wait_for(self.host.post(lambda: self.show(frame)))

@@ -1,7 +1,7 @@
 """`dashboard` and `panel`: the whole explorer, or one of its views, for a browser tab or a notebook cell."""
 
 import base64
-import sys
+import os
 import threading
 from functools import partial
 from html import escape
@@ -10,6 +10,7 @@ from typing import Any
 import panel as pn
 from bokeh.models import Checkbox, Column, CustomJS, RadioButtonGroup, Row, Select
 
+from dsph_explorer.app import hosting
 from dsph_explorer.app.board import Board
 from dsph_explorer.app.controls import make_button, on_change
 from dsph_explorer.app.refresh import Host, Refresher
@@ -51,7 +52,7 @@ class Shell:
         self.board: Board | None = None
         self.bars: list[Any] = []
         self.banner = self.styled.text("", "banner", name="banner", html_attributes={"role": "status"})
-        self.size = {"height": height, "min-height": f"min(560px, {height})" if "px" in height else "560px"}
+        self.size = {"height": height}
 
     def page_key(self, now: Snapshot) -> str:
         return now["page"] if now["page"] in self.pages else next(iter(self.pages))
@@ -82,10 +83,9 @@ class Shell:
 
     def open(self) -> pn.pane.Bokeh:
         """A served page that might have to compile is sent at once, and filled in afterwards."""
-        if self.host.document and not _process.is_warm:
+        if self.host.document and not hosting.is_warm.is_set():
             self.show_busy()
-            # Not before the tab has connected: changes made until then can be lost.
-            pn.state.onload(partial(self.refresher.queue, _process.warm_up))
+            self.refresher.queue(hosting.warm_up)
         else:
             notice = threading.Timer(2, print, [BUSY], {"flush": True})
             notice.start()
@@ -101,7 +101,8 @@ class Dashboard(Shell):
 
     def __init__(self, explorer: Explorer) -> None:
         super().__init__(explorer, all_pages(), "660px")
-        styled, self.is_showing, self.form = self.styled, False, None
+        styled, self.is_showing = self.styled, False
+        self.form: Any = None
         self.tabs = styled(RadioButtonGroup, name="tabs", labels=list(TABS))
         self.source = styled(Select, name="source", width=205, html_attributes={"aria-label": "Stars"})
         self.dark = styled(Checkbox, name="dark", label="Dark")
@@ -128,13 +129,12 @@ class Dashboard(Shell):
                 sizing_mode="stretch_width",
             )
         ]
-        self.location, self.address_timer = None, None
+        self.location: Any = None
+        self.address_timer: threading.Timer | None = None
         if self.host.document:
-            self.size["height"], self.location = "100vh", pn.state.location
+            self.size["height"], self.location = "max(100vh, 600px)", pn.state.location
             pn.state.on_session_destroyed(self._close)
-            query = {
-                name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()
-            }
+            query = {name: os.fsdecode(values[-1]) for name, values in pn.state.session_args.items()}
             try:
                 apply_query(explorer, query)
             except InputError as error:
@@ -149,10 +149,8 @@ class Dashboard(Shell):
             from dsph_explorer.app.reader_form import ReaderForm  # brings astropy's tables with it
 
             self.form = ReaderForm(self.refresher, self.styled)
-        top, extra = (
-            [self.sub_tabs] * (key in TABS["Substructure"]),
-            [self.form.layout] if self.form and key == "data" else [],
-        )
+        top = [self.sub_tabs] if key in TABS["Substructure"] else []
+        extra = [self.form.layout] if key == "data" else []
         return Board(self.pages[key], self.refresher, self.styled, DARK if is_dark else LIGHT, top, extra)
 
     def turn_to(self, now: Snapshot) -> Board:
@@ -191,36 +189,11 @@ class Dashboard(Shell):
     def _close(self, _: Any) -> None:
         self.host.is_closed = True
         self.explorer.close()
-
-
-class _Process:
-    """What is done once for all of a server's tabs, or all of a notebook's cells."""
-
-    is_warm = False
-    loaded_in_cell: str | None = None
-
-    def warm_up(self) -> None:
-        make_frame(all_pages()["membership"], Explorer("leo_2").snapshot())
-        self.is_warm = True
-
-    def load_extension(self) -> None:
-        """Inline, so that nothing comes from the network. Running the cell that holds it again must replace it."""
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        if hasattr(shell, "kernel"):
-            cell = f"{shell.parent_header.get('metadata', {}).get('cellId')} {shell.execution_count}".split()
-            if self.loaded_in_cell is None or (
-                self.loaded_in_cell[0] == cell[0] != "None" and self.loaded_in_cell != cell
-            ):
-                self.loaded_in_cell = cell
-                pn.extension(inline=True)
-
-
-_process = _Process()
-warm_up = _process.warm_up
+        hosting.release_memory_soon()
 
 
 def _explorer(stars: Catalog | Explorer | str | None, settings: dict[str, Any]) -> Explorer:
-    _process.load_extension()
+    hosting.load_in_notebook()
     if not isinstance(stars, Explorer):
         return Explorer(stars, **settings)
     stars.update(**settings)

@@ -26,9 +26,7 @@ MAX_FIELD_RADIUS_DEG = 30
 
 def require_spread(v_kms: Array, which: str) -> None:
     if len(v_kms) < FEWEST_STARS:
-        raise InputError(
-            f"Too few stars: {len(v_kms)} {which}, and a dispersion needs at least {FEWEST_STARS}."
-        )
+        raise InputError(f"Too few stars: {len(v_kms)} {which}, and a dispersion needs at least {FEWEST_STARS}.")
     if np.ptp(v_kms) == 0:
         raise InputError(f"All {len(v_kms)} stars that {which} have one velocity. Check the velocity column.")
 
@@ -45,28 +43,28 @@ class Provenance:
     dropped: tuple[tuple[str, str], ...]
 
 
-def _column(unit: str, **options: Any) -> Any:
-    return field(metadata={"unit": unit}, **options)
+def _optional(unit: str) -> Any:
+    return field(default=None, metadata={"unit": unit})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Catalog(Summarised):
     """One entry a star, in the file's order. In optional columns NaN means "not measured"."""
 
-    ra_deg: Array = _column("deg")
-    dec_deg: Array = _column("deg")
-    v_kms: Array = _column("km/s")
-    v_err_kms: Array = _column("km/s")
-    galaxy: Galaxy = field()
+    ra_deg: Array = field(metadata={"unit": "deg"})
+    dec_deg: Array = field(metadata={"unit": "deg"})
+    v_kms: Array = field(metadata={"unit": "km/s"})
+    v_err_kms: Array = field(metadata={"unit": "km/s"})
+    galaxy: Galaxy
     ids: NDArray[np.str_] = field(default_factory=lambda: np.array([], dtype=str))
-    p_member: Array | None = _column("", default=None)
+    p_member: Array | None = _optional("")
     # Any index that rises with metal content: [Fe/H], or a line strength.
-    metallicity: Array | None = _column("", default=None)
-    metallicity_err: Array | None = _column("", default=None)
-    pm_ra_masyr: Array | None = _column("mas/yr", default=None)
-    pm_ra_err_masyr: Array | None = _column("mas/yr", default=None)
-    pm_dec_masyr: Array | None = _column("mas/yr", default=None)
-    pm_dec_err_masyr: Array | None = _column("mas/yr", default=None)
+    metallicity: Array | None = _optional("")
+    metallicity_err: Array | None = _optional("")
+    pm_ra_masyr: Array | None = _optional("mas/yr")
+    pm_ra_err_masyr: Array | None = _optional("mas/yr")
+    pm_dec_masyr: Array | None = _optional("mas/yr")
+    pm_dec_err_masyr: Array | None = _optional("mas/yr")
     n_spectra: Indices | None = None
     is_likely_binary: Mask | None = None
     source: str = ""
@@ -138,7 +136,9 @@ class Catalog(Summarised):
 
     def select(self, rows: Mask | Indices) -> "Catalog":
         """The catalogue of some of these stars."""
-        kept = {f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)}
+        kept: dict[str, Any] = {
+            f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)
+        }
         provenance = self.provenance and replace(self.provenance, original=self.provenance.original[rows])
         return replace(self, **kept, provenance=provenance, truth=self.truth and self.truth.select(rows))
 

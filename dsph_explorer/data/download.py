@@ -4,7 +4,7 @@ import io
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -68,22 +68,16 @@ def _download(table_id: str, timeout_s: float) -> list["Table"]:
             "If you are offline, try again later: the simulated galaxies need no network."
         ) from error
     except Exception as error:  # the parser raises every kind of error on a broken reply
-        raise InputError(
-            f"VizieR's reply for {table_id} is broken. Nothing was kept; try again later."
-        ) from error
+        raise InputError(f"VizieR's reply for {table_id} is broken. Nothing was kept; try again later.") from error
 
 
 def _walker_stars(tables: list["Table"], prefix: str) -> "Table":
     """The table of stars truncates the velocity of a star seen once, so those come from the table of spectra."""
     from dsph_explorer.data.reading.values import as_numbers, as_text
 
-    stars, spectra = (
-        next((table for table in tables if name in table.colnames), None) for name in ("<HV>", "HV")
-    )
+    stars, spectra = (next((table for table in tables if name in table.colnames), None) for name in ("<HV>", "HV"))
     if stars is None or spectra is None:
-        raise InputError(
-            "VizieR's reply lacks one of Walker's two tables. Nothing was kept; try again later."
-        )
+        raise InputError("VizieR's reply lacks one of Walker's two tables. Nothing was kept; try again later.")
     stars = stars[np.strings.startswith(as_text(stars["Target"]), prefix)]
     row_of = {target: row for row, target in enumerate(as_text(spectra["Target"]).tolist())}
     rows = np.array([row_of.get(target, -1) for target in as_text(stars["Target"]).tolist()], dtype=np.intp)
@@ -95,11 +89,7 @@ def _walker_stars(tables: list["Table"], prefix: str) -> "Table":
 
 
 def fetch(
-    galaxy: str,
-    *,
-    refresh: bool = False,
-    timeout_s: float = TIMEOUT_S,
-    on_progress: OnProgress = ignore_progress,
+    galaxy: str, *, refresh: bool = False, timeout_s: float = TIMEOUT_S, on_progress: OnProgress = ignore_progress
 ) -> Catalog:
     """A classical dwarf's published velocities. After the first call they come from the cache, offline."""
     from dsph_explorer.data.reading.options import ReadOptions
@@ -111,26 +101,22 @@ def fetch(
 
     def read(content: bytes) -> Catalog:
         stars = build_catalog(load_table(Upload(str(path), content)), ReadOptions(key))
-        return replace(
-            stars, source=f"VizieR {publication.table}", citation=f"{publication.citation}; {VIZIER_CREDIT}"
-        )
+        return replace(stars, source=f"VizieR {publication.table}", citation=f"{publication.citation}; {VIZIER_CREDIT}")
 
     if path.exists() and not refresh:
         return read(path.read_bytes())
     on_progress(Progress(f"Downloading {publication.table} from VizieR", 0.0))
     tables = _download(publication.table, timeout_s)
     on_progress(Progress(f"Checking {publication.table}", 0.8))
-    table = (
-        _walker_stars(tables, publication.target_prefix)
-        if publication.target_prefix
-        else next(iter(tables), [])
+    table: Any = (
+        _walker_stars(tables, publication.target_prefix) if publication.target_prefix else next(iter(tables), [])
     )
     if len(table) < publication.fewest_rows:
         raise InputError(
             f"VizieR sent only {len(table)} of {publication.fewest_rows} rows. Nothing was kept; try again later."
         )
     text = io.StringIO()
-    table.write(text, format="ascii.ecsv")  # type: ignore[union-attr]
+    table.write(text, format="ascii.ecsv")
     stars = read(text.getvalue().encode())
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text.getvalue().encode(), overwrite=True)

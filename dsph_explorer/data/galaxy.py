@@ -95,9 +95,7 @@ def velocity_peaks_kms(v_kms: Array) -> list[float]:
     origin = float(v_kms.min()) - 1
     counts = np.bincount((v_kms - origin + 0.51).astype(np.intp)).astype(float)
     smooth = gaussian_filter1d(np.append(counts, 0), 5.0, mode="constant")
-    tops = 1 + np.flatnonzero(
-        (smooth[1:-1] >= smooth[:-2]) & (smooth[1:-1] >= smooth[2:]) & (smooth[1:-1] > 0)
-    )
+    tops = 1 + np.flatnonzero((smooth[1:-1] >= smooth[:-2]) & (smooth[1:-1] >= smooth[2:]) & (smooth[1:-1] > 0))
     return (origin + tops[np.argsort(-smooth[tops], kind="stable")]).tolist()
 
 

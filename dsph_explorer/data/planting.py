@@ -45,9 +45,7 @@ class Secondary:
         """Eq. 7: the share of the stars at each position that belong to this object."""
         shape = SHAPES[self.shape]
         profile = shape(np.hypot(x_pc - self.x_pc, y_pc - self.y_pc) / self.radius_pc) / shape(np.array(0.0))
-        primary = frame.primary_density(x_pc, y_pc) / frame.primary_density(
-            np.array(self.x_pc), np.array(self.y_pc)
-        )
+        primary = frame.primary_density(x_pc, y_pc) / frame.primary_density(np.array(self.x_pc), np.array(self.y_pc))
         own = self.local_fraction * profile
         return own / np.maximum(own + (1 - self.local_fraction) * primary, 1e-300)
 
@@ -68,8 +66,6 @@ def plant(stars: Catalog, *objects: Secondary, seed: int = 0) -> Catalog:
     x_pc, y_pc = frame.positions_pc(stars.ra_deg, stars.dec_deg)
     for planted in objects:
         falls = truth.is_member & (rng.random(len(stars)) < planted.fraction_at(frame, x_pc, y_pc))
-        drawn = rng.normal(
-            truth.v_sys_kms + planted.v_offset_kms, np.hypot(planted.sigma_kms, stars.v_err_kms)
-        )
+        drawn = rng.normal(truth.v_sys_kms + planted.v_offset_kms, np.hypot(planted.sigma_kms, stars.v_err_kms))
         origin[falls], v_kms[falls] = Origin.SECONDARY, drawn[falls]
     return replace(stars, v_kms=v_kms, truth=replace(truth, origin=origin, objects=truth.objects + objects))

@@ -51,9 +51,7 @@ def default_model(galaxy: Galaxy, core_share: float = 0.75, beta: float = -0.35)
     """Plummer stars of M/L = 1 in a cored halo, as dense as gives the galaxy its measured dispersion."""
     tracer = Plummer(galaxy.half_light_pc, galaxy.luminosity_lsun or 0.0)
     radii = tracer.projected_quantile_pc(np.linspace(0.02, 0.85, 30))
-    models = [
-        JeansModel(tracer, Cored(rho, core_share * tracer.radius_pc), Anisotropy(beta)) for rho in (0, 1)
-    ]
+    models = [JeansModel(tracer, Cored(rho, core_share * tracer.radius_pc), Anisotropy(beta)) for rho in (0, 1)]
     bare, dense = (np.mean(model.sigma_los(radii) ** 2) for model in models)
     rho = max(((galaxy.sigma_kms or 8.0) ** 2 - bare) / (dense - bare), 0)
     return replace(models[1], gravity=Cored(float(rho), core_share * tracer.radius_pc))
@@ -96,9 +94,7 @@ def simulate(
     n_foreground = min(round(count * foreground_fraction), count - 1)
     n_unbound = int((count - n_foreground) * unbound_fraction)
     counts = [count - n_foreground - n_unbound, n_foreground, n_unbound]
-    origin = rng.permutation(np.repeat([Origin.MEMBER, Origin.FOREGROUND, Origin.UNBOUND], counts)).astype(
-        np.int8
-    )
+    origin = rng.permutation(np.repeat([Origin.MEMBER, Origin.FOREGROUND, Origin.UNBOUND], counts)).astype(np.int8)
     is_member, is_foreground, is_unbound = (origin == kind for kind in range(3))
 
     field_pc, share, angle = (
@@ -116,9 +112,7 @@ def simulate(
     )
     flattening = np.where(is_foreground, 1, np.sqrt(1 - galaxy.ellipticity))
     major, minor = radius * np.cos(angle) / flattening, radius * np.sin(angle) * flattening
-    east, north = np.divide(
-        sky.from_major_axis(major, minor, galaxy.position_angle_deg), 1000 * galaxy.distance_kpc
-    )
+    east, north = np.divide(sky.from_major_axis(major, minor, galaxy.position_angle_deg), 1000 * galaxy.distance_kpc)
 
     model_sigma = model.sigma_los(np.hypot(major, minor)[is_member])
     sigma_kms = float(np.sqrt(np.mean(model_sigma**2)))
@@ -169,9 +163,7 @@ def mystery_galaxy(seed: int) -> Catalog:
         half_light_arcmin=round(np.degrees(half_light_pc / (1000 * distance_kpc)) * 60, 2),
         luminosity_lsun=float(f"{10 ** rng.uniform(5.3, 6.6):.2g}"),
     )
-    hidden = replace(
-        galaxy, v_sys_kms=rng.choice([-1, 1]) * rng.uniform(90, 240), sigma_kms=rng.uniform(6, 12)
-    )
+    hidden = replace(galaxy, v_sys_kms=rng.choice([-1, 1]) * rng.uniform(90, 240), sigma_kms=rng.uniform(6, 12))
     model = default_model(hidden, core_share=rng.uniform(0.5, 1.8), beta=rng.uniform(-1, 0.3))
     stars = simulate(hidden, seed, n_stars=1800, foreground_fraction=rng.uniform(0.1, 0.4), model=model)
     return replace(stars, galaxy=galaxy, p_member=None)

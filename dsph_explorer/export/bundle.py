@@ -41,9 +41,7 @@ main(["run", str(here / "settings.json"), "--output", str(here / "regenerated.zi
 def with_jobs_run(now: Snapshot, names: list[str]) -> Snapshot:
     """The snapshot with these long jobs done here and now."""
     tasks = {name: TASKS[name](now) for name in names}
-    return replace(
-        now, jobs={name: Job(task, result=task.run(), is_done=True) for name, task in tasks.items()}
-    )
+    return replace(now, jobs={name: Job(task, result=task.run(), is_done=True) for name, task in tasks.items()})
 
 
 def analyses(now: Snapshot) -> tuple[dict[str, Any], dict[str, str]]:

@@ -22,31 +22,25 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _LOOKS_LIKE_A_NAME = re.compile(r"[-+]?(0\d+|\d{16,})")
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
-    **{
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": "$<$",
-        ">": "$>$",
-    },
-    **{
-        "☉": r"$_\odot$",
-        "σ": r"$\sigma$",
-        "β": r"$\beta$",
-        "ρ": r"$\rho$",
-        "γ": r"$\gamma$",
-        "α": r"$\alpha$",
-    },
-    **{
-        "χ": r"$\chi$",
-        "Δ": r"$\Delta$",
-        "±": r"$\pm$",
-        "²": "$^2$",
-        "³": "$^3$",
-        "⁵": "$^5$",
-        "₀": "$_0$",
-        "₁": "$_1$",
-    },
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "☉": r"$_\odot$",
+    "σ": r"$\sigma$",
+    "β": r"$\beta$",
+    "ρ": r"$\rho$",
+    "γ": r"$\gamma$",
+    "α": r"$\alpha$",
+    "χ": r"$\chi$",
+    "Δ": r"$\Delta$",
+    "±": r"$\pm$",
+    "²": "$^2$",
+    "³": "$^3$",
+    "⁵": "$^5$",
+    "₀": "$_0$",
+    "₁": "$_1$",
 }
 
 
@@ -96,9 +90,7 @@ def member_table(members: Membership) -> Table:
         "is_likely_binary": (stars.is_likely_binary, None),
         "is_simulated": (np.ones(len(stars), dtype=bool) if stars.is_simulated else None, None),
     }
-    table = Table(
-        [Column(values, name, unit=unit) for name, (values, unit) in columns.items() if values is not None]
-    )
+    table = Table([Column(values, name, unit=unit) for name, (values, unit) in columns.items() if values is not None])
     for name in stars.provenance.original.colnames if stars.provenance else ():
         assert stars.provenance
         free = name
@@ -118,11 +110,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
     """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: str) -> str:
-        return (
-            "'" + cell
-            if cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(cell)
-            else cell
-        )
+        return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) and not _NUMBER.fullmatch(cell) else cell
 
     text = io.StringIO()
     csv.writer(text).writerows([inert(cell) for cell in row] for row in [header, *rows])
@@ -133,9 +121,7 @@ def table_bytes(table: Table, name: str | Path) -> bytes:
     """In the format that the name's ending asks for."""
     kind = choose("table format", Path(name).suffix.lower(), FORMATS)
     if kind == "csv":
-        return csv_bytes(
-            table.colnames, zip(*(as_text(column).tolist() for column in table.itercols()), strict=True)
-        )
+        return csv_bytes(table.colnames, zip(*(as_text(column).tolist() for column in table.itercols()), strict=True))
     if kind == "ecsv":
         text = io.StringIO()
         table.write(text, format="ascii.ecsv")
@@ -145,16 +131,12 @@ def table_bytes(table: Table, name: str | Path) -> bytes:
         return text.encode("unicode_escape").decode() if not (text.isascii() and text.isprintable()) else text
 
     plain = Table(
-        meta={
-            key: ascii_only(value) if isinstance(value, str) else value for key, value in table.meta.items()
-        }
+        meta={key: ascii_only(value) if isinstance(value, str) else value for key, value in table.meta.items()}
     )
     for k, column in enumerate(table.itercols()):
         is_text, name = column.dtype.kind == "U", re.sub(r"[^A-Za-z0-9_]", "_", column.info.name)[:60]
         name = f"{name}_{k}" if name.lower() in map(str.lower, plain.colnames) else name
-        plain[name] = (
-            np.array([ascii_only(cell) for cell in column.tolist()], dtype="S") if is_text else column
-        )
+        plain[name] = np.array([ascii_only(cell) for cell in column.tolist()], dtype="S") if is_text else column
         if column.unit is not None and not _fits_can_name(column.unit):
             plain[name].unit = None
     content = io.BytesIO()

@@ -78,16 +78,12 @@ def refine(
         shortfall = max((error / goal.tolerance) ** 2, goal.effective_samples / size)
         converged = bool(shortfall <= 1 and number >= goal.fewest_rounds)
         ln_evidence = float(top + np.log(evidences.mean()))
-        yield Posterior(
-            drawn.samples, drawn.ln_weights, drawn.ln_likelihood, ln_evidence, float(error), converged
-        )
+        yield Posterior(drawn.samples, drawn.ln_weights, drawn.ln_likelihood, ln_evidence, float(error), converged)
         tries_at_most += effort == goal.most_effort
         if converged or tries_at_most == 3:
             return
         weights, power = _tempered(drawn.ln_weights, max(8 * dimensions, len(weights) * goal.kept_share))
-        proposals = [
-            start.refitted(normal, weights, rng) for start, normal in zip(first, drawn.normal, strict=True)
-        ]
+        proposals = [start.refitted(normal, weights, rng) for start, normal in zip(first, drawn.normal, strict=True)]
         # Small rounds are the cheapest way to learn, so spend more only once they stop teaching.
         progress = size / len(weights) * power
         if progress < 1.5 * best_progress or progress > 0.25:

@@ -45,6 +45,4 @@ def sample_nested(
         on_progress(Progress(f"nautilus is {stage}: {sampler.n_like:,} likelihood calls", fraction))
     unit, ln_weights, ln_l = sampler.posterior()
     error = float(2 / np.sqrt(sampler.n_eff))
-    return Posterior(
-        from_unit_cube(priors, unit.T), ln_weights, ln_l, float(sampler.log_z), error, converged=True
-    )
+    return Posterior(from_unit_cube(priors, unit.T), ln_weights, ln_l, float(sampler.log_z), error, converged=True)

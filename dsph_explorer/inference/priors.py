@@ -9,7 +9,6 @@ from scipy.special import ndtri
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import Array
 
-
 EDGE = 1e-15
 
 

@@ -13,9 +13,7 @@ LANES = 8
 
 
 @vector_kernel
-def scatter(
-    x: Array, y: Array, width: Array, weight: Array, x_grid: Array, y_grid: Array, mirror: bool
-) -> Array:
+def scatter(x: Array, y: Array, width: Array, weight: Array, x_grid: Array, y_grid: Array, mirror: bool) -> Array:
     """The sum of weight K(t) / width² on a uniform grid, of shape (y, x)."""
     nx, ny = len(x_grid), len(y_grid)
     dx, dy = x_grid[1] - x_grid[0], y_grid[1] - y_grid[0]
@@ -30,10 +28,7 @@ def scatter(
         peak = weight[star] * 4 / (np.pi * h**8)
         for image in range(2 if mirror else 1):
             centre = (-x[star] if image else x[star]) - x_grid[0]
-            left, right = (
-                max(0, int(np.ceil((centre - h) / dx))),
-                min(nx - 1, int(np.floor((centre + h) / dx))),
-            )
+            left, right = (max(0, int(np.ceil((centre - h) / dx))), min(nx - 1, int(np.floor((centre + h) / dx))))
             for strip in range(left // LANES, right // LANES + 1 if left <= right else 0):
                 shift = centre - strip * LANES * dx
                 gap = max(-shift, shift - (LANES - 1) * dx, 0.0)

@@ -38,9 +38,7 @@ def _exp(x: Any) -> Any:
     whole = int32(halvings - float32(0.5))
     y = (halvings - float32(whole)) * float32(0.6931471806)
     tail = float32(1 / 6) + y * (float32(1 / 24) + y * float32(1 / 120))
-    return (float32(1) + y * (float32(1) + y * (float32(0.5) + y * tail))) * _as_float(
-        int32((whole + 127) << 23)
-    )
+    return (float32(1) + y * (float32(1) + y * (float32(0.5) + y * tail))) * _as_float(int32((whole + 127) << 23))
 
 
 @vector_kernel
@@ -76,9 +74,7 @@ def _tabulate(stars: Floats, points: Floats, table: Floats, ln_null: Array) -> N
 
 
 @vector_kernel
-def _shells(
-    stars: Floats, x: Any, y: Any, squared_radii: Floats, shell: NDArray[np.float32], squared: Floats
-) -> None:
+def _shells(stars: Floats, x: Any, y: Any, squared_radii: Floats, shell: NDArray[np.float32], squared: Floats) -> None:
     """Fills the number of radii that each star lies beyond."""
     for i in range(len(shell)):
         squared[i] = (stars[0, i] - x) * (stars[0, i] - x) + (stars[1, i] - y) * (stars[1, i] - y)
@@ -90,13 +86,7 @@ def _shells(
 
 @vector_kernel
 def _sum_block(
-    stars: Floats,
-    table: Floats,
-    centres: Floats,
-    squared_radii: Floats,
-    ln_prior: Floats,
-    chance: Floats,
-    out: Array,
+    stars: Floats, table: Floats, centres: Floats, squared_radii: Floats, ln_prior: Floats, chance: Floats, out: Array
 ) -> None:
     """Fills, for each point: ln of its sum over discs, and a centre and a radius drawn from that sum."""
     n_stars, n_points, n_radii = len(table), table.shape[1], len(squared_radii)

@@ -76,11 +76,9 @@ def sigma_los(grid: Array, stencil: Array, g: Array, anisotropy: Array, nodes: A
             cubic[cell, 0], cubic[cell, 1] = b, c - a / 3 - b / 2 - d / 6
             cubic[cell, 2], cubic[cell, 3] = (a + c) / 2 - b, (d - a) / 6 + (b - c) / 2
         for k in range(len(nodes)):
-            cell = np.uint32(nodes[k])
-            s = nodes[k] - cell
-            result[model, k] = cubic[cell, 0] + s * (
-                cubic[cell, 1] + s * (cubic[cell, 2] + s * cubic[cell, 3])
-            )
+            at = np.uint32(nodes[k])
+            s = nodes[k] - at
+            result[model, k] = cubic[at, 0] + s * (cubic[at, 1] + s * (cubic[at, 2] + s * cubic[at, 3]))
     return result
 
 

@@ -156,11 +156,7 @@ def spanning_tree(stars: Array, gm: float) -> tuple[Indices, Array]:
                 a, b = _find(parent, i), _find(parent, partner[i])
                 if a != b:
                     parent[a] = b
-                    pairs[found, 0], pairs[found, 1], pair_energy[found] = (
-                        order[i],
-                        order[partner[i]],
-                        floor[i],
-                    )
+                    pairs[found, 0], pairs[found, 1], pair_energy[found] = (order[i], order[partner[i]], floor[i])
                     found += 1
         for i in range(n):
             group[i] = _find(parent, i)

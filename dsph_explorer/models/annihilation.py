@@ -22,10 +22,7 @@ def j_and_d_factors(
     (2πr / distance) ln l between the distances l at which that part begins and ends.
     """
     share, weights = (_POINTS + 1) / 2, _WEIGHTS / 2
-    cone_pc, depth_pc = (
-        distance_pc * np.sin(np.radians(angle_deg)),
-        distance_pc * np.cos(np.radians(angle_deg)),
-    )
+    cone_pc, depth_pc = (distance_pc * np.sin(np.radians(angle_deg)), distance_pc * np.cos(np.radians(angle_deg)))
     ln_span = np.log(np.minimum(cone_pc, edge_pc) / INNERMOST_PC)
     whole = INNERMOST_PC * np.exp(ln_span * share)
     whole_weight = weights * ln_span * whole * 2 * np.arctanh(whole / distance_pc)
@@ -35,11 +32,7 @@ def j_and_d_factors(
     caps = 2 * (np.arctanh(capped / distance_pc) - np.arctanh(half_chord / depth_pc))
     radius = np.concatenate([whole, capped], axis=-1)
     weight = (
-        np.concatenate([whole_weight, weights * span * half_chord * caps], axis=-1)
-        * 2
-        * np.pi
-        * radius
-        / distance_pc
+        np.concatenate([whole_weight, weights * span * half_chord * caps], axis=-1) * 2 * np.pi * radius / distance_pc
     )
     density = halo.density(radius) * (GEV_PER_MSUN / CM_PER_PC**3)
     return (weight * density**2).sum(axis=-1) * CM_PER_PC, (weight * density).sum(axis=-1) * CM_PER_PC

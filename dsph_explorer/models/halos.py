@@ -59,9 +59,7 @@ class Zhao(Halo, key="zhao", label="Generalised NFW"):
 
     radius_span = CUSPED_RADIUS_SPAN
     inner_slope: float = parameter("Inner slope γ", "", (0, 1.5), default=1.0, log=False, valid=(0, 2.5))
-    outer_slope: float = parameter(
-        "Outer slope", "", (2.5, 7), default=3.0, log=False, free=False, valid=(2, 10)
-    )
+    outer_slope: float = parameter("Outer slope", "", (2.5, 7), default=3.0, log=False, free=False, valid=(2, 10))
     sharpness: float = parameter("Sharpness of the turn", "", (0.5, 3), default=1.0, log=False, free=False)
 
     def shape_density(self, y: Array) -> Array:

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dsph_explorer.caching import remembered
 from dsph_explorer.errors import InputError
 from dsph_explorer.kernels import jeans as kernels
 from dsph_explorer.models.anisotropy import Anisotropy
@@ -42,7 +42,7 @@ def _abel_weights(step: float, count: int) -> Array:
     lagrange = np.vander(within, 6) @ np.linalg.inv(np.vander(offsets, 6))
     kernel = 1 / np.sqrt(-np.expm1(-2 * step * (np.arange(count)[:, None] + within)))
     by_cell = (kernel * weights * root) @ lagrange
-    return np.bincount((np.arange(count)[:, None] + np.arange(6)).ravel(), by_cell.ravel())[:count]
+    return np.bincount((np.arange(count)[:, None] + np.arange(6)).ravel(), by_cell.ravel())[:count].astype(float)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class _Grid:
     g_per_msun: Array
 
 
-@lru_cache(maxsize=128)
+@remembered(128)
 def _grid(kind: type[Tracer], shape: tuple[float, ...], inner: int, outer: int, orbit_slope: int) -> _Grid:
     """Everything that depends on the tracer's shape alone, for radii from t = inner / 2 to outer / 2."""
     tracer = kind(*shape)
@@ -104,17 +104,13 @@ def solve_batch(
     g = (mass_msun * grid.g_per_msun / scale).reshape(-1, len(grid.x))
     if len(g) < len(anisotropy):
         g = g.repeat(len(anisotropy), axis=0)
-    sigma_kms = kernels.sigma_los(
-        grid.table, END_CORRECTION, g, anisotropy, (t - grid.first_t) * (1 / grid.step)
-    )
+    sigma_kms = kernels.sigma_los(grid.table, END_CORRECTION, g, anisotropy, (t - grid.first_t) * (1 / grid.step))
     if largest >= tracer.edge_pc:
         sigma_kms[:, radius_pc >= tracer.edge_pc] = 0
     return sigma_kms
 
 
-def sigma_los(
-    radius_pc: ArrayLike, tracer: Tracer, gravity: Gravity, anisotropy: Anisotropy = ISOTROPIC
-) -> Array:
+def sigma_los(radius_pc: ArrayLike, tracer: Tracer, gravity: Gravity, anisotropy: Anisotropy = ISOTROPIC) -> Array:
     """The line-of-sight velocity dispersion in km/s, in an array like `radius_pc`, to 1e-4.
 
     The tracer's own mass always gravitates. Beyond a King tracer's edge the dispersion is 0.
@@ -153,9 +149,7 @@ class JeansModel:
     def dynamical_mass(self, radius_pc: ArrayLike) -> Array:
         """g r² / G in solar masses, stars included."""
         radii = strip_unit(radius_pc, "pc")
-        return self.gravity.dynamical_mass(
-            radii, self.tracer.mass_msun * self.tracer.enclosed_fraction(radii)
-        )
+        return self.gravity.dynamical_mass(radii, self.tracer.mass_msun * self.tracer.enclosed_fraction(radii))
 
     @property
     def m300_msun(self) -> float:

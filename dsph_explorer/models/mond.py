@@ -5,10 +5,10 @@ The recipe is μ(√(g² + g_ext²) / a0) g = g_N. It is one-dimensional, not a 
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
+from dsph_explorer.caching import remembered
 from dsph_explorer.errors import require_between
 from dsph_explorer.models.gravity import Gravity
 from dsph_explorer.models.parameters import parameter
@@ -20,9 +20,7 @@ class Mond(Gravity, key="mond", label="MOND"):
     """With the simple function μ = x / (1 + x). `galactocentric_kpc=math.inf` is an isolated galaxy."""
 
     galactocentric_kpc: float = math.inf
-    a0_m_s2: float = parameter(
-        "MOND a₀", "m/s²", (3e-11, 5e-10), default=1.2e-10, free=False, valid=(1e-13, 1e-7)
-    )
+    a0_m_s2: float = parameter("MOND a₀", "m/s²", (3e-11, 5e-10), default=1.2e-10, free=False, valid=(1e-13, 1e-7))
     host_speed_kms: float = parameter(
         "External field √(g D)", "km/s", (0, 300), default=170.0, log=False, free=False,
         valid=(0, 3000),
@@ -46,7 +44,7 @@ class Mond(Gravity, key="mond", label="MOND"):
         return stellar_msun * np.exp(np.interp(np.log(newtonian), ln_y, ln_boost))
 
 
-@lru_cache(maxsize=32)
+@remembered(32)
 def _boost_table(kind: type[Mond], external: float) -> tuple[Array, Array]:
     """ln(g / g_N) against ln(g_N / a0), to 1e-6.
 

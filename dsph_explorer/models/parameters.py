@@ -1,9 +1,9 @@
 """How a model declares its parameters, once, for the fits and the controls to read."""
 
 from dataclasses import MISSING, dataclass, field, fields
-from functools import cache
 from typing import Any, Self
 
+from dsph_explorer.caching import remembered
 from dsph_explorer.errors import require_between
 
 
@@ -42,12 +42,10 @@ def parameter(
         middle = (limits[0] * limits[1]) ** 0.5 if log else sum(limits) / 2
         start = middle if default is MISSING else default
     valid = valid or ((1e-12, 1e12) if log else limits)
-    return field(
-        default=default, metadata={"parameter": Parameter(label, unit, limits, start, log, free, valid)}
-    )
+    return field(default=default, metadata={"parameter": Parameter(label, unit, limits, start, log, free, valid)})
 
 
-@cache
+@remembered(256)
 def parameters_of(model: type) -> dict[str, Parameter]:
     return {f.name: f.metadata["parameter"] for f in fields(model) if "parameter" in f.metadata}
 

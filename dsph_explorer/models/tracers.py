@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import gamma, gammaincinv, k0
 
+from dsph_explorer.caching import remembered
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.units import Array
 
@@ -85,7 +85,7 @@ class Tracer:
         return self.scale_pc * np.interp(fraction * total, inside, x)
 
 
-@lru_cache(maxsize=32)
+@remembered(32)
 def _enclosed_table(kind: type[Tracer], shape: tuple[float, ...]) -> tuple[Array, Array]:
     """ln of the enclosed fraction against t, dense enough to be interpolated linearly to 1e-6."""
     tracer = kind(*shape)

@@ -27,9 +27,7 @@ INK = "ink"
 def ramp(*colours: str, steps: int = 64) -> tuple[str, ...]:
     """Colours (#rrggbb or #rrggbbaa) blended evenly."""
     stops = np.array([list(bytes.fromhex(colour[1:].ljust(8, "f"))) for colour in colours])
-    blend = [
-        np.interp(np.linspace(0, 1, steps), np.linspace(0, 1, len(colours)), channel) for channel in stops.T
-    ]
+    blend = [np.interp(np.linspace(0, 1, steps), np.linspace(0, 1, len(colours)), channel) for channel in stops.T]
     return tuple("#" + bytes(map(round, pixel)).hex() for pixel in zip(*blend, strict=True))
 
 
@@ -59,11 +57,9 @@ class Axis:
         if self.ticks is not None or not self.log:
             return self.ticks
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
-        if -4 < powers[0] and powers[-1] < 5:
+        if powers[0] > -4 and powers[-1] < 5:
             return {
-                lead * 10.0**k: f"{lead * 10.0**k:g}"
-                for k in powers
-                for lead in ((1, 3) if len(powers) < 5 else (1,))
+                lead * 10.0**k: f"{lead * 10.0**k:g}" for k in powers for lead in ((1, 3) if len(powers) < 5 else (1,))
             }
         return {10.0**k: "10" + str(k).translate(_RAISED) for k in powers}
 
@@ -174,9 +170,7 @@ class Table:
 
 def strokes(*corners: tuple[ArrayLike, ArrayLike]) -> tuple[Array, Array]:
     """One path of many separate strokes, given the (x, y) of their first corners, their second, and so on."""
-    columns = np.broadcast_arrays(
-        *(np.atleast_1d(np.asarray(z, dtype=float)) for corner in corners for z in corner)
-    )
+    columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(z, dtype=float)) for corner in corners for z in corner))
     gap = np.full(len(columns[0]), np.nan)
     return np.column_stack([*columns[::2], gap]).ravel(), np.column_stack([*columns[1::2], gap]).ravel()
 
@@ -206,6 +200,4 @@ def circle(x: float, y: float, radius: float) -> Array:
 def round_up(value: float) -> float:
     """To the next of a few round numbers a decade, so that axes seldom move."""
     decade = 10.0 ** math.floor(math.log10(max(value, 1e-30)))
-    return next(
-        step * decade for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10.001) if step * decade >= value
-    )
+    return next(step * decade for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10.001) if step * decade >= value)

@@ -48,11 +48,7 @@ class Extent:
 
     @property
     def thinned(self) -> str:
-        return (
-            f" ({len(self.shown):,} of {len(self.stars):,} drawn)"
-            if len(self.shown) < len(self.stars)
-            else ""
-        )
+        return f" ({len(self.shown):,} of {len(self.stars):,} drawn)" if len(self.shown) < len(self.stars) else ""
 
     @property
     def radius_axis(self) -> Axis:

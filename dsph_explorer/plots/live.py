@@ -42,10 +42,7 @@ class Theme:
     rule: str
 
 
-LIGHT, DARK = (
-    Theme("#f3f5f8", "#ffffff", "#1d2733", "#d5dae1"),
-    Theme("#14181e", "#1e242c", "#e6eaf0", "#414b58"),
-)
+LIGHT, DARK = (Theme("#f3f5f8", "#ffffff", "#1d2733", "#d5dae1"), Theme("#14181e", "#1e242c", "#e6eaf0", "#414b58"))
 
 
 def _compact(values: Any) -> np.ndarray:
@@ -73,9 +70,7 @@ def _columns(layer: Layer) -> dict[str, Any]:
 
 
 def _is_same(old: Any, new: Any) -> bool:
-    return old is new or np.array_equal(
-        old, new, equal_nan=getattr(new, "dtype", np.dtype(object)).kind == "f"
-    )
+    return old is new or np.array_equal(old, new, equal_nan=getattr(new, "dtype", np.dtype(object)).kind == "f")
 
 
 def _style(layer: Layer) -> tuple[Any, ...]:
@@ -86,9 +81,7 @@ def _style(layer: Layer) -> tuple[Any, ...]:
 class LivePlot:
     """`on_stars` is given the source of each layer of stars, so that the caller can link their selections."""
 
-    def __init__(
-        self, first: Chart, theme: Theme, on_stars: Callable[[ColumnDataSource], None], name: str
-    ) -> None:
+    def __init__(self, first: Chart, theme: Theme, on_stars: Callable[[ColumnDataSource], None], name: str) -> None:
         self.theme, self.on_stars = theme, on_stars
         self.renderers: dict[str, tuple[tuple[Any, ...], Any]] = {}
         self.axes: list[Axis | None] = [None, None]
@@ -147,9 +140,7 @@ class LivePlot:
             renderer.visible = name in chart.layers
         ordered = [self.renderers[name][1] for name in chart.layers]
         if ordered != [renderer for renderer in plot.renderers if renderer.visible]:
-            plot.renderers = ordered + [
-                renderer for _, renderer in self.renderers.values() if not renderer.visible
-            ]
+            plot.renderers = ordered + [renderer for _, renderer in self.renderers.values() if not renderer.visible]
 
     def clear(self) -> None:
         for _, renderer in self.renderers.values():
@@ -157,7 +148,7 @@ class LivePlot:
 
     def _show_layer(self, name: str, layer: Layer) -> None:
         columns, (style, renderer) = _columns(layer), self.renderers.get(name, (None, None))
-        if style != _style(layer):
+        if renderer is None or style != _style(layer):
             if renderer is not None:
                 self.figure.renderers.remove(renderer)
             self.renderers[name] = _style(layer), self._add(layer, ColumnDataSource(columns, name=name))
@@ -174,13 +165,9 @@ class LivePlot:
         colour = getattr(layer, "colour", INK).replace(INK, self.theme.ink)
         match layer:
             case Line():
-                return plot.line(
-                    "x", "y", source=source, color=colour, line_width=layer.width, line_dash=layer.dash
-                )
+                return plot.line("x", "y", source=source, color=colour, line_width=layer.width, line_dash=layer.dash)
             case Area():
-                return plot.patch(
-                    "x", "y", source=source, fill_color=colour, fill_alpha=layer.alpha, line_color=None
-                )
+                return plot.patch("x", "y", source=source, fill_color=colour, fill_alpha=layer.alpha, line_color=None)
             case Points():
                 fill = self.theme.surface if layer.hollow else colour
                 looks = {"marker": layer.marker, "size": layer.size, "line_color": colour, "line_width": 1.5}
@@ -189,9 +176,7 @@ class LivePlot:
                 looks = {"text_align": layer.align, "text_baseline": "middle", "text_font_size": "11px"}
                 return plot.text("x", "y", "text", source=source, text_color=colour, **looks)
             case Image():
-                mapper = LinearColorMapper(
-                    ["#00000000", *layer.palette], low=-0.5, high=len(layer.palette) + 0.5
-                )
+                mapper = LinearColorMapper(["#00000000", *layer.palette], low=-0.5, high=len(layer.palette) + 0.5)
                 return plot.image("image", "x", "y", "dw", "dh", source=source, color_mapper=mapper)
         mapper = LinearColorMapper(list(layer.palette), low=-0.5, high=len(layer.palette) - 0.5)
         shades = {"field": "shade", "transform": mapper}
@@ -203,11 +188,7 @@ class LivePlot:
         select = BoxSelectTool(renderers=[renderer])
         # Bokeh puts a field's value into a tooltip as text, so markup in an ID stays inert.
         hover = HoverTool(renderers=[renderer], tooltips=[("star", "@id")], limit=3, visible=False)
-        plot.tools = [
-            select,
-            hover,
-            *(tool for tool in plot.tools if not isinstance(tool, BoxSelectTool | HoverTool)),
-        ]
+        plot.tools = [select, hover, *(tool for tool in plot.tools if not isinstance(tool, BoxSelectTool | HoverTool))]
         plot.toolbar.active_drag = select
         self.on_stars(source)
         return renderer

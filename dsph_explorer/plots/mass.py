@@ -14,8 +14,24 @@ from dsph_explorer.data.published import STELLAR_POPULATION_BAND
 from dsph_explorer.inference.priors import LogUniform
 from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.plots.chart import (
-    BLUE, GREEN, GREY, INK, ORANGE, PINK, RED,
-    Area, Axis, Chart, Dash, Labels, Layer, Line, Points, between, joined, strokes,
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    Area,
+    Axis,
+    Chart,
+    Dash,
+    Labels,
+    Layer,
+    Line,
+    Points,
+    between,
+    joined,
+    strokes,
 )  # fmt: skip
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.plots.tiles import Dimension, corner
@@ -41,8 +57,7 @@ def _series_layers(series: Mapping[str, Series], top_kms: float) -> dict[str, La
     layers: dict[str, Layer] = {}
     for label, (profile, colour, hollow) in series.items():
         bars = strokes(
-            (profile.radius_pc, profile.low_kms),
-            (profile.radius_pc, np.minimum(profile.high_kms, 2 * top_kms)),
+            (profile.radius_pc, profile.low_kms), (profile.radius_pc, np.minimum(profile.high_kms, 2 * top_kms))
         )
         layers[f"{label} bars"] = Line(*bars, colour, width=1.2)
         layers[label] = Points(
@@ -51,16 +66,12 @@ def _series_layers(series: Mapping[str, Series], top_kms: float) -> dict[str, La
     return layers
 
 
-def dispersions(
-    title: str, extent: Extent, series: Mapping[str, Series], curves: Mapping[str, Curve]
-) -> Chart:
+def dispersions(title: str, extent: Extent, series: Mapping[str, Series], curves: Mapping[str, Curve]) -> Chart:
     """A curve whose name begins with an underscore stays out of the key."""
     radii = extent.curve_radii_pc
     layers = _series_layers(series, extent.sigma_axis.high)
     for label, (model, colour, dash) in curves.items():
-        layers[label] = Line(
-            radii, model.sigma_los(radii), colour, "" if label.startswith("_") else label, 2.5, dash
-        )
+        layers[label] = Line(radii, model.sigma_los(radii), colour, "" if label.startswith("_") else label, 2.5, dash)
     return Chart(extent.titled(title), extent.radius_axis, extent.sigma_axis, layers)
 
 
@@ -68,11 +79,7 @@ def star_mass_spread(extent: Extent, fits: Sequence[BinnedFit]) -> Chart:
     """Fig. 13: one profile and its best fit for each of three star masses."""
     series, curves = {}, {}
     for k, (fit, colour) in enumerate(zip(fits, (GREEN, RED, BLUE), strict=True)):
-        found = (
-            f"M/L {fit.mass_to_light:.2f}"
-            if "mass_to_light" in fit.intervals
-            else f"M300 {fit.m300_msun:.2g}"
-        )
+        found = f"M/L {fit.mass_to_light:.2f}" if "mass_to_light" in fit.intervals else f"M300 {fit.m300_msun:.2g}"
         series[f"m = {fit.members.star_mass_msun:.3g}: {found}"] = Series(fit.profile, colour)
         curves[f"_{k}"] = Curve(fit.model, colour)
     return dispersions("Three star masses", extent, series, curves)
@@ -83,9 +90,7 @@ def residuals(extent: Extent, profile: DispersionProfile, curves: Mapping[str, C
     for (label, curve), marker in zip(curves.items(), ("circle", "triangle"), strict=False):
         misses = profile.residuals(curve.model.sigma_los(profile.radius_pc)).clip(-5.8, 5.8)
         layers[label] = Points(profile.radius_pc, misses, curve.colour, label, marker, size=7)  # type: ignore[arg-type]
-    return Chart(
-        extent.titled("Residuals"), extent.radius_axis, Axis("(data − model) / error", -6, 6), layers
-    )
+    return Chart(extent.titled("Residuals"), extent.radius_axis, Axis("(data − model) / error", -6, 6), layers)
 
 
 def _log_axes(extent: Extent, label: str, typical: float, decades: tuple[int, int]) -> tuple[Axis, Axis]:
@@ -122,10 +127,7 @@ def chi2_profile(fit: BinnedFit, name: str) -> Chart:
         "profile": Line(x, chi2 - fit.chi2, BLUE, f"least χ² = {fit.chi2:.1f}"),
     }
     return Chart(
-        f"{fit.space.gravity.label} χ² profile · {fit.members.stars.label}",
-        axis,
-        Axis("Δχ²", -0.5, 12),
-        layers,
+        f"{fit.space.gravity.label} χ² profile · {fit.members.stars.label}", axis, Axis("Δχ²", -0.5, 12), layers
     )
 
 
@@ -158,49 +160,43 @@ def _band_layers(radii: Array, band: Array, check: Array | None, truth: Array | 
         "median": Line(radii, band[2], BLUE),
     }
     if check is not None:
-        layers["check"] = Line(
-            *joined([np.column_stack([radii, row]) for row in check[1:4]]), RED, "nautilus", 1.2
-        )
+        layers["check"] = Line(*joined([np.column_stack([radii, row]) for row in check[1:4]]), RED, "nautilus", 1.2)
     if truth is not None:
         layers["truth"] = Line(radii, truth, GREEN, "truth", 2, "dashed")
     return layers
 
 
 def sigma_band(
-    fit: PosteriorFit,
-    extent: Extent,
-    profile: DispersionProfile,
-    check: PosteriorFit | None,
-    truth: JeansModel | None,
+    fit: PosteriorFit, extent: Extent, profile: DispersionProfile, check: PosteriorFit | None, truth: JeansModel | None
 ) -> Chart:
     radii = extent.curve_radii_pc[::2]
     layers = _band_layers(
-        radii, fit.sigma_band(radii), check and check.sigma_band(radii), truth and truth.sigma_los(radii)
+        radii,
+        fit.sigma_band(radii),
+        check.sigma_band(radii) if check else None,
+        truth.sigma_los(radii) if truth else None,
     )
     layers |= _series_layers({"binned": Series(profile)}, extent.sigma_axis.high)
     return Chart(extent.titled("Dispersion"), extent.radius_axis, extent.sigma_axis, layers)
 
 
-def mass_band(
-    fit: PosteriorFit, extent: Extent, check: PosteriorFit | None, truth: JeansModel | None
-) -> Chart:
+def mass_band(fit: PosteriorFit, extent: Extent, check: PosteriorFit | None, truth: JeansModel | None) -> Chart:
     radii = extent.mass_radii_pc
     layers = _band_layers(
-        radii, fit.mass_band(radii), check and check.mass_band(radii), truth and truth.dynamical_mass(radii)
+        radii,
+        fit.mass_band(radii),
+        check.mass_band(radii) if check else None,
+        truth.dynamical_mass(radii) if truth else None,
     )
-    layers["wolf"] = Points(
-        fit.space.tracer.half_light_3d_pc, fit.wolf_mass_msun, ORANGE, "Wolf", "diamond", size=10
-    )
+    layers["wolf"] = Points(fit.space.tracer.half_light_3d_pc, fit.wolf_mass_msun, ORANGE, "Wolf", "diamond", size=10)
     layers["walker"] = Points(fit.half_light_pc, fit.walker_mass_msun, PINK, "Walker", "square", size=7)
     return Chart(extent.titled("Enclosed mass"), *_mass_axes(extent), layers)
 
 
-def density_band(
-    fit: PosteriorFit, extent: Extent, check: PosteriorFit | None, truth: JeansModel | None
-) -> Chart:
-    radii, density = extent.mass_radii_pc, getattr(truth and truth.gravity, "density", None)
+def density_band(fit: PosteriorFit, extent: Extent, check: PosteriorFit | None, truth: JeansModel | None) -> Chart:
+    radii, density = extent.mass_radii_pc, getattr(truth.gravity if truth else None, "density", None)
     layers = _band_layers(
-        radii, fit.density_band(radii), check and check.density_band(radii), density and density(radii)
+        radii, fit.density_band(radii), check.density_band(radii) if check else None, density and density(radii)
     )
     axes = _log_axes(extent, "ρ(r) (M☉/pc³)", (extent.width_kms / extent.galaxy_pc) ** 2 / G, (2, 3))
     return Chart(extent.titled("Density"), *axes, layers)
@@ -215,7 +211,7 @@ def posterior_corner(fit: PosteriorFit, check: PosteriorFit | None = None) -> Ch
         if not name.endswith("_factor")
     }
     dimensions["m300_msun"] = Dimension.around("M300 (M☉)", fit.draws["m300_msun"] + 1, is_log=True)
-    return corner(f"Posterior · {fit.members.stars.label}", dimensions, fit.draws, check and check.draws)
+    return corner(f"Posterior · {fit.members.stars.label}", dimensions, fit.draws, check.draws if check else None)
 
 
 def _apart(x: Array, y: Array, axis: Axis) -> Array:
@@ -232,28 +228,19 @@ def against_luminosity(weighings: Sequence[Weighing], is_mond: bool) -> Chart:
     known, layers = [w for w in weighings if w.luminosity_lsun], dict[str, Layer]()
     luminosity = np.array([w.luminosity_lsun for w in known], dtype=float)
     x = Axis(
-        "Luminosity (L☉)",
-        min(1e5, luminosity.min(initial=1e6) / 2),
-        max(5e7, 2 * luminosity.max(initial=0)),
-        log=True,
+        "Luminosity (L☉)", min(1e5, luminosity.min(initial=1e6) / 2), max(5e7, 2 * luminosity.max(initial=0)), log=True
     )
     if is_mond:
-        layers["band"] = Area(
-            *between([x.low, x.high], *STELLAR_POPULATION_BAND), GREEN, "stellar populations"
-        )
+        layers["band"] = Area(*between([x.low, x.high], *STELLAR_POPULATION_BAND), GREEN, "stellar populations")
     else:
         layers["common"] = Line([x.low, x.high], [1e7, 1e7], GREY, "10⁷ M☉", 1.5, "dotted")
     for label, colour, shift in (("before cleaning", ORANGE, 0.96), ("members", BLUE, 1.04)):
         fits = [w.generous if shift < 1 else w.cleaned for w in known]
-        low, value, high = np.reshape(
-            [fit.mond_mass_to_light if is_mond else fit.m300_msun for fit in fits], (-1, 3)
-        ).T
+        low, value, high = np.reshape([fit.mond_mass_to_light if is_mond else fit.m300_msun for fit in fits], (-1, 3)).T
         layers[f"{label} bars"] = Line(
             *strokes((shift * luminosity, low), (shift * luminosity, high)), colour, width=1.2
         )
-        layers[label] = Points(
-            shift * luminosity, value, colour, label, "square" if shift < 1 else "circle", shift < 1
-        )
+        layers[label] = Points(shift * luminosity, value, colour, label, "square" if shift < 1 else "circle", shift < 1)
     top = max(100 if is_mond else 1e8, 2 * value.max(initial=0))
     y = (
         Axis("MOND M/L (M☉/L☉)", 0.3, top, log=True)
@@ -261,10 +248,7 @@ def against_luminosity(weighings: Sequence[Weighing], is_mond: bool) -> Chart:
         else Axis("M300 (M☉)", min(1e6, value.min(initial=1e7) / 2), top, log=True)
     )
     layers["names"] = Labels(
-        1.12 * luminosity,
-        _apart(luminosity, value, y),
-        [w.name + "*" * w.is_simulated for w in known],
-        "left",
+        1.12 * luminosity, _apart(luminosity, value, y), [w.name + "*" * w.is_simulated for w in known], "left"
     )
     title = (
         ("MOND M/L" if is_mond else "M300")

@@ -9,8 +9,26 @@ from dsph_explorer.analysis.membership.find import METHODS, CausticSteps, Member
 from dsph_explorer.analysis.membership.plateau import MassScan
 from dsph_explorer.analysis.membership.scoring import MethodComparison
 from dsph_explorer.plots.chart import (
-    BLUE, DENSITY, GREEN, GREY, INK, ORANGE, PINK, RED, SKY,
-    Area, Axis, Chart, Image, Layer, Line, Points, Stars, between, round_up, strokes,
+    BLUE,
+    DENSITY,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    Area,
+    Axis,
+    Chart,
+    Image,
+    Layer,
+    Line,
+    Points,
+    Stars,
+    between,
+    round_up,
+    strokes,
 )  # fmt: skip
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.units import Array
@@ -18,9 +36,7 @@ from dsph_explorer.units import Array
 BRANCHES_SHOWN, NODES_SHOWN = 60, 160
 GROUP_COLOURS = (BLUE, ORANGE, GREEN, PINK)
 METHOD_COLOURS = dict(zip(METHODS, (RED, ORANGE, GREEN, PINK, BLUE, SKY, GREY), strict=True))
-METHOD_DASHES = dict(
-    zip(METHODS, ("solid", "dashed", "dotted", "solid", "dashed", "dotted", "solid"), strict=True)
-)
+METHOD_DASHES = dict(zip(METHODS, ("solid", "dashed", "dotted", "solid", "dashed", "dotted", "solid"), strict=True))
 ENERGY_TICKS = (-1e4, -1e3, -100, -10, 0, 10, 100, 1e3)
 
 
@@ -37,12 +53,7 @@ def _stars(members: Membership, extent: Extent, x: Array, y: Array, show_truth: 
         shade[members.excluded] = 3
         key += ["candidate, cut" if members.steps else "", "excluded" if len(members.excluded) else ""]
     return Stars(
-        x[extent.shown],
-        y[extent.shown],
-        shade[extent.shown],
-        (GREY, BLUE, ORANGE, PINK),
-        extent.ids,
-        tuple(key),
+        x[extent.shown], y[extent.shown], shade[extent.shown], (GREY, BLUE, ORANGE, PINK), extent.ids, tuple(key)
     )
 
 
@@ -50,10 +61,7 @@ def sky_map(members: Membership, extent: Extent, show_truth: bool = False) -> Ch
     layers: dict[str, Layer] = {"stars": _stars(members, extent, *members.stars.offsets_pc, show_truth)}
     if members.steps:
         layers["centre"] = Points(*members.steps.caustics.centre_pc, RED, "centre", "diamond", size=10)
-    axes = (
-        Axis("East (pc)", extent.field_pc, -extent.field_pc),
-        Axis("North (pc)", -extent.field_pc, extent.field_pc),
-    )
+    axes = (Axis("East (pc)", extent.field_pc, -extent.field_pc), Axis("North (pc)", -extent.field_pc, extent.field_pc))
     return Chart(extent.titled("Sky" + extent.thinned), *axes, layers, is_map=True)
 
 
@@ -108,14 +116,10 @@ def dendrogram(steps: CausticSteps, extent: Extent) -> Chart:
     place = np.full(len(extent.stars), 2 * n)
     place[steps.rows] = tree.place[:n]
     x = place[extent.shown].astype(np.uint16 if 2 * n < 2**16 else float)
-    layers["stars"] = Stars(
-        x, np.full(len(x), floor), np.zeros(len(x)), (RED,), extent.ids, (), 5, is_hidden=True
-    )
+    layers["stars"] = Stars(x, np.full(len(x), floor), np.zeros(len(x)), (RED,), extent.ids, (), 5, is_hidden=True)
     ticks = {round(float(_height(energy)), 3): f"{energy:,.0f}".replace("-", "−") for energy in ENERGY_TICKS}
     y = Axis("Energy E/m (km²/s²)", floor - 0.4, ceiling, ticks=ticks)
-    return Chart(
-        extent.titled("Binary tree"), Axis("Stars, in the tree's order", -0.01 * n, 1.01 * n), y, layers
-    )
+    return Chart(extent.titled("Binary tree"), Axis("Stars, in the tree's order", -0.01 * n, 1.01 * n), y, layers)
 
 
 def _spread(count: int) -> np.ndarray:
@@ -145,9 +149,7 @@ def branch_dispersion(steps: CausticSteps, extent: Extent) -> Chart:
 
 def _whole_pc(radius_pc: Array, extent: Extent) -> Array:
     """Whole parsecs are finer than the pixels of a large field, and take half the bytes to send."""
-    return (
-        np.rint(radius_pc).clip(0, 2**16 - 1).astype(np.uint16) if 800 <= extent.field_pc < 6e4 else radius_pc
-    )  # type: ignore[return-value]
+    return np.rint(radius_pc).clip(0, 2**16 - 1).astype(np.uint16) if 800 <= extent.field_pc < 6e4 else radius_pc
 
 
 def _cut(members: Membership) -> tuple[Array, Array]:
@@ -181,9 +183,7 @@ def velocity_diagram(members: Membership, extent: Extent, show_truth: bool = Fal
         last = min(len(r), np.flatnonzero(amplitude).max(initial=0) + 2)
         x, y = between(r[:last:2], (amplitude - error)[:last:2], (amplitude + error)[:last:2])
         layers["error"] = Area(np.r_[x, np.nan, x], v0 + np.r_[y, np.nan, -y], RED, alpha=0.2)
-        layers["caustics"] = Line(
-            *between(r[:last], v0 + amplitude[:last], v0 - amplitude[:last]), RED, "caustics"
-        )
+        layers["caustics"] = Line(*between(r[:last], v0 + amplitude[:last], v0 - amplitude[:last]), RED, "caustics")
     else:
         layers["stars"] = points
         if np.isfinite(members.sample.cut_kms).all():
@@ -218,10 +218,7 @@ def method_cuts(comparison: MethodComparison, members: Membership, extent: Exten
             layers[method] = _method_line(method, *_cut(result))
     y = Axis("Velocity (km/s)", round(extent.peak_kms) - 110, round(extent.peak_kms) + 110)
     return Chart(
-        extent.titled("Where each method cuts"),
-        Axis("Projected radius R (pc)", 0, extent.field_pc),
-        y,
-        layers,
+        extent.titled("Where each method cuts"), Axis("Projected radius R (pc)", 0, extent.field_pc), y, layers
     )
 
 
@@ -241,7 +238,7 @@ def method_scores(comparison: MethodComparison, extent: Extent, interlopers: boo
         part, whole = (chosen & ~is_true, chosen) if interlopers else (chosen & is_true, is_true)
         share = 100 * np.cumsum(part[outwards])[last] / np.maximum(np.cumsum(whole[outwards])[last], 1)
         layers[method] = _method_line(method, radii, share)
-    worst = max(np.max(layer.y) for layer in layers.values())  # type: ignore[type-var]
+    worst = max(np.max(layer.y) for layer in layers.values())
     y = (
         Axis("Interlopers among members (%)", 0, round_up(max(worst, 10)))
         if interlopers

@@ -21,9 +21,7 @@ def _plain(text: str) -> str:
 
 
 def _colour_bar(axes: Axes, palette: tuple[str, ...], low: float, high: float, label: str) -> None:
-    bar = axes.figure.colorbar(
-        ScalarMappable(Normalize(low, high), ListedColormap(list(palette))), ax=axes, shrink=0.8
-    )
+    bar = axes.figure.colorbar(ScalarMappable(Normalize(low, high), ListedColormap(list(palette))), ax=axes, shrink=0.8)
     bar.set_label(label, fontsize=8)
     bar.ax.tick_params(labelsize=7)
 
@@ -33,40 +31,17 @@ def _draw(axes: Axes, layer: Layer, order: int) -> None:
     x, y = np.atleast_1d(layer.x), np.atleast_1d(layer.y)
     match layer:
         case Line():
-            axes.plot(
-                x,
-                y,
-                color=colour,
-                linewidth=0.6 * layer.width,
-                linestyle=layer.dash,
-                label=label,
-                zorder=order,
-            )
+            axes.plot(x, y, color=colour, linewidth=0.6 * layer.width, linestyle=layer.dash, label=label, zorder=order)
         case Area():
             axes.fill(x, y, color=colour, alpha=layer.alpha, linewidth=0, label=label, zorder=order)
         case Points():
             face = "white" if layer.hollow else colour
-            axes.plot(
-                x,
-                y,
-                MARKERS[layer.marker],
-                color=colour,
-                mfc=face,
-                ms=layer.size / 2,
-                label=label,
-                zorder=order,
-            )
+            axes.plot(x, y, MARKERS[layer.marker], color=colour, mfc=face, ms=layer.size / 2, label=label, zorder=order)
         case Labels():
             for at_x, at_y, text in zip(x, y, layer.text, strict=True):
                 axes.text(at_x, at_y, _plain(text), ha=layer.align, va="center", fontsize=6, zorder=order)
         case Image():
-            looks = {
-                "vmin": layer.low,
-                "vmax": layer.high,
-                "origin": "lower",
-                "aspect": "auto",
-                "zorder": order,
-            }
+            looks = {"vmin": layer.low, "vmax": layer.high, "origin": "lower", "aspect": "auto", "zorder": order}
             axes.imshow(layer.values, ListedColormap(list(layer.palette)), extent=layer.extent, **looks)  # type: ignore[arg-type]
             if layer.label:
                 _colour_bar(axes, layer.palette, layer.low, layer.high, label)
@@ -76,13 +51,7 @@ def _draw(axes: Axes, layer: Layer, order: int) -> None:
                     layer.shade == shade,
                     "" if layer.is_continuous or shade >= len(layer.key) else layer.key[shade],
                 )
-                looks = {
-                    "color": layer.palette[shade],
-                    "mew": 0,
-                    "ms": layer.size / 2,
-                    "label": name,
-                    "zorder": order,
-                }
+                looks = {"color": layer.palette[shade], "mew": 0, "ms": layer.size / 2, "label": name, "zorder": order}
                 axes.plot(x[chosen], y[chosen], "o", **looks)  # type: ignore[arg-type]
             if layer.is_continuous:
                 _colour_bar(axes, layer.palette, float(layer.key[1]), float(layer.key[2]), layer.key[0])
@@ -95,11 +64,7 @@ def draw_figure(chart: Chart) -> Figure:
     axes.set(xscale="log" if chart.x.log else "linear", yscale="log" if chart.y.log else "linear")
     for order, layer in enumerate(chart.layers.values()):
         _draw(axes, layer, order - len(chart.layers))
-    axes.set(
-        xlim=(chart.x.low, chart.x.high),
-        ylim=(chart.y.low, chart.y.high),
-        aspect=1 if chart.is_map else "auto",
-    )
+    axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high), aspect=1 if chart.is_map else "auto")
     for guide, axis in ((axes.xaxis, chart.x), (axes.yaxis, chart.y)):
         guide.set_label_text(_plain(axis.label), fontsize=8)
         if axis.ticks is not None:

@@ -14,8 +14,29 @@ from dsph_explorer.analysis.substructure.search import SearchPriors, SearchStars
 from dsph_explorer.inference.priors import Uniform
 from dsph_explorer.plots import tiles
 from dsph_explorer.plots.chart import (
-    BLUE, DIVERGING, GREEN, GREY, INK, ORANGE, PINK, RED, SEQUENTIAL, WARM,
-    Area, Axis, Chart, Image, Layer, Line, Points, Stars, circle, joined, ramp, round_up, steps,
+    BLUE,
+    DIVERGING,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SEQUENTIAL,
+    WARM,
+    Area,
+    Axis,
+    Chart,
+    Image,
+    Layer,
+    Line,
+    Points,
+    Stars,
+    circle,
+    joined,
+    ramp,
+    round_up,
+    steps,
 )  # fmt: skip
 from dsph_explorer.plots.extent import Extent
 
@@ -52,30 +73,18 @@ def kinematic_map(maps: KinematicMaps, quantity: str) -> Chart:
 def centre_posterior(found: Detection, extent: Extent, check: Detection | None = None) -> Chart:
     stars, posterior, (x_axis, y_axis) = found.model.stars, found.posterior, _map_axes(found.model.stars)
     spans, count = [(y_axis.low, y_axis.high), (x_axis.low, x_axis.high)], len(found.model.objects)
-    x, y = (
-        np.concatenate([posterior.samples[named(name, k)] for k in range(count)]) for name in ("x_pc", "y_pc")
-    )
-    density, y_edges, x_edges = np.histogram2d(
-        y, x, (48, 72), spans, weights=np.tile(posterior.weights, count)
-    )
+    x, y = (np.concatenate([posterior.samples[named(name, k)] for k in range(count)]) for name in ("x_pc", "y_pc"))
+    density, y_edges, x_edges = np.histogram2d(y, x, (48, 72), spans, weights=np.tile(posterior.weights, count))
     density = np.sqrt(gaussian_filter(density, 0.9))
     centres = [(edges[1:] + edges[:-1]) / 2 for edges in (x_edges, y_edges)]
     # Scaled against a fixed floor too, so that a posterior with no peak looks faint.
-    layers: dict[str, Layer] = {
-        "centre": Image(density, centres[0], centres[1], WARM, 0, max(density.max(), 0.09))
-    }
+    layers: dict[str, Layer] = {"centre": Image(density, centres[0], centres[1], WARM, 0, max(density.max(), 0.09))}
     place = np.full((2, len(stars.catalog)), np.nan)
     place[:, stars.rows] = stars.x_pc, stars.y_pc
     shade = np.rint(found.membership[extent.shown].clip(0, 1) * (len(MEMBERSHIP_SHADES) - 1))
     at_x, at_y = place[:, extent.shown]
     layers["stars"] = Stars(
-        at_x,
-        at_y,
-        shade,
-        MEMBERSHIP_SHADES,
-        extent.ids,
-        ("membership", "0", "1"),
-        5 if len(stars) < 700 else 3,
+        at_x, at_y, shade, MEMBERSHIP_SHADES, extent.ids, ("membership", "0", "1"), 5 if len(stars) < 700 else 3
     )
     boxes = [
         np.column_stack([np.take(p.x_pc, [0, 1, 1, 0, 0]), np.take(p.y_pc, [0, 0, 1, 1, 0])])
@@ -85,16 +94,11 @@ def centre_posterior(found: Detection, extent: Extent, check: Detection | None =
     for name, result, colour in (("median object", found, INK), ("nautilus", check, RED)):
         if result and (result.ln_bayes > 1 or count > 1):
             discs = [
-                circle(*(result.interval(n, k).value for n in ("x_pc", "y_pc", "radius_pc")))
-                for k in range(count)
+                circle(*(result.interval(n, k).value for n in ("x_pc", "y_pc", "radius_pc"))) for k in range(count)
             ]
             layers[name] = Line(*joined(discs), colour, name, 1.5)
     return Chart(
-        f"Posterior of the centre · {stars.catalog.label}",
-        x_axis,
-        y_axis,
-        layers | _planted(stars),
-        is_map=True,
+        f"Posterior of the centre · {stars.catalog.label}", x_axis, y_axis, layers | _planted(stars), is_map=True
     )
 
 
@@ -106,28 +110,16 @@ def velocity_histogram(found: Detection) -> Chart:
 
     def bell(count: float, centre: float, sigma: float) -> np.ndarray:
         width = np.hypot(sigma, noise)
-        return (
-            count
-            * (edges[1] - edges[0])
-            * np.exp(-0.5 * ((v - centre) / width) ** 2)
-            / (width * np.sqrt(2 * np.pi))
-        )
+        return count * (edges[1] - edges[0]) * np.exp(-0.5 * ((v - centre) / width) ** 2) / (width * np.sqrt(2 * np.pi))
 
     held = found.membership_by_object.sum(axis=1)
-    parts = [
-        bell(
-            len(stars) - held.sum(),
-            *(found.interval(n).value for n in ("v_primary_kms", "sigma_primary_kms")),
-        )
-    ]
+    parts = [bell(len(stars) - held.sum(), *(found.interval(n).value for n in ("v_primary_kms", "sigma_primary_kms")))]
     parts += [
         bell(count, *(found.interval(n, k).value for n in ("v_secondary_kms", "sigma_secondary_kms")))
         for k, count in enumerate(held)
     ]
     layers: dict[str, Layer] = {"stars": Area(*steps(edges, counts), GREY, alpha=0.4)}
-    layers["null"] = Line(
-        v, bell(len(stars), *found.model.null.mean[:2]), GREY, "one Gaussian", 1.5, "dotted"
-    )
+    layers["null"] = Line(v, bell(len(stars), *found.model.null.mean[:2]), GREY, "one Gaussian", 1.5, "dotted")
     names = ("primary", "object") if len(held) == 1 else ("primary", "object 1", "object 2")
     layers |= {
         name: Line(v, part, colour, name)
@@ -146,17 +138,14 @@ def _draws(found: Detection) -> tiles.Draws:
 def marginals(found: Detection, check: Detection | None = None) -> Chart:
     dimensions = {
         name: tiles.Dimension(
-            CAPTIONS[name.removesuffix("_2")].replace(
-                "Object", "Object 2" if name.endswith("_2") else "Object"
-            ),
-            prior,
+            CAPTIONS[name.removesuffix("_2")].replace("Object", "Object 2" if name.endswith("_2") else "Object"), prior
         )
         for name, prior in found.model.priors.items()
         if isinstance(prior, Uniform)
     }
     title = f"Marginals · {found.model.stars.catalog.label}"
     return tiles.marginals(
-        title, dimensions, _draws(found), check and _draws(check), 2 if len(dimensions) <= 8 else 3
+        title, dimensions, _draws(found), _draws(check) if check else None, 2 if len(dimensions) <= 8 else 3
     )
 
 
@@ -168,7 +157,7 @@ def posterior_corner(found: Detection, check: Detection | None = None) -> Chart:
         for name, short, unit in zip(CAPTIONS, SHORT_NAMES, units, strict=False)
     }
     return tiles.corner(
-        f"Posterior · {found.model.stars.catalog.label}", dimensions, _draws(found), check and _draws(check)
+        f"Posterior · {found.model.stars.catalog.label}", dimensions, _draws(found), _draws(check) if check else None
     )
 
 
@@ -185,30 +174,21 @@ def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: s
     at, data = np.arcsinh(np.divide(marks, softness)), float(np.arcsinh(observed / softness))
     edges, layers = np.linspace(min(at[0], data - 0.2), max(at[-1], data + 0.2), 61), dict[str, Layer]()
     for mocks, colour in zip(calibrations, (BLUE, ORANGE), strict=False):
-        counts = np.histogram(
-            np.arcsinh(getattr(mocks, statistic) / softness).clip(edges[0], edges[-1]), edges
-        )[0]
+        counts = np.histogram(np.arcsinh(getattr(mocks, statistic) / softness).clip(edges[0], edges[-1]), edges)[0]
         x, y = steps(edges, counts)
         layers[mocks.kind] = Area(x, np.maximum(y, 0.5), colour, KINDS[mocks.kind].lower(), 0.5)
     layers["data"] = Line([data, data], [0.5, 1e5], RED, "these stars")
     top = 10.0 ** np.ceil(np.log10(max([1000, *(len(mocks.ln_bayes) for mocks in calibrations)])))
     x_axis = Axis(
-        STATISTICS[statistic],
-        edges[0],
-        edges[-1],
-        ticks=dict(zip(at.round(3).tolist(), map(str, marks), strict=True)),
+        STATISTICS[statistic], edges[0], edges[-1], ticks=dict(zip(at.round(3).tolist(), map(str, marks), strict=True))
     )
-    return Chart(
-        f"{STATISTICS[statistic]} · {label}", x_axis, Axis("Simulated mocks", 0.6, top, log=True), layers
-    )
+    return Chart(f"{STATISTICS[statistic]} · {label}", x_axis, Axis("Simulated mocks", 0.6, top, log=True), layers)
 
 
 def sensitivity(stars: SearchStars, injections: Injections | None) -> Chart:
     layers: dict[str, Layer] = {}
     if injections and injections.grid_pc:
-        layers["found"] = Image(
-            100 * injections.found_fraction, *injections.grid_pc, SEQUENTIAL, 0, 100, "% found"
-        )
+        layers["found"] = Image(100 * injections.found_fraction, *injections.grid_pc, SEQUENTIAL, 0, 100, "% found")
     every = 1 + len(stars) // 1000
     layers["stars"] = Points(stars.x_pc[::every], stars.y_pc[::every], GREY, size=1)
     return Chart(f"Simulated objects found · {stars.catalog.label}", *_map_axes(stars), layers, is_map=True)

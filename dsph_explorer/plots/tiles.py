@@ -53,9 +53,7 @@ def _inside(tile: float, unit: Array) -> Array:
 
 
 def _frame(column: int, row: int) -> Array:
-    return np.column_stack(
-        [_inside(column, np.array([0, 1, 1, 0, 0])), _inside(row, np.array([0, 0, 1, 1, 0]))]
-    )
+    return np.column_stack([_inside(column, np.array([0, 1, 1, 0, 0])), _inside(row, np.array([0, 0, 1, 1, 0]))])
 
 
 def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Array]]:
@@ -63,9 +61,7 @@ def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Ar
     count, marginals, regions = len(units), [], ([], [])  # type: ignore[var-annotated]
     for row, y in enumerate(units):
         height, bottom = _histogram(y), count - 1 - row
-        marginals.append(
-            np.column_stack([_inside(row, CENTRES), _inside(bottom, 0.92 * height / height.max())])
-        )
+        marginals.append(np.column_stack([_inside(row, CENTRES), _inside(bottom, 0.92 * height / height.max())]))
         for column, x in enumerate(units[:row]):
             density = _histogram(y, x)
             falling = np.sort(density.ravel())[::-1]
@@ -76,16 +72,12 @@ def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Ar
     return marginals, *regions
 
 
-def corner(
-    title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None
-) -> Chart:
+def corner(title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None) -> Chart:
     """`check` is a second posterior, from nautilus, drawn in outline."""
     count, scales = len(dimensions), list(dimensions.values())
     marginals, inner, outer = _corner_paths([d.scale.to_unit(draws[name]) for name, d in dimensions.items()])
     layers: dict[str, Layer] = {
-        "frames": Line(
-            *joined([_frame(c, r) for c in range(count) for r in range(count - c)]), GREY, width=0.7
-        ),
+        "frames": Line(*joined([_frame(c, r) for c in range(count) for r in range(count - c)]), GREY, width=0.7),
         "95%": Area(*joined(outer), BLUE, "95%", 0.25),
         "68%": Area(*joined(inner), BLUE, "68%", 0.55),
         "marginals": Line(*joined(marginals), BLUE),
@@ -94,14 +86,10 @@ def corner(
         paths = _corner_paths([d.scale.to_unit(check[name]) for name, d in dimensions.items()])
         layers["check"] = Line(*joined([path for group in paths for path in group]), RED, "nautilus", 1.2)
     diagonal = np.arange(count)
-    layers["names"] = Labels(
-        diagonal + GAP, count - diagonal + 0.022 * count - GAP, [d.label for d in scales], "left"
-    )
+    layers["names"] = Labels(diagonal + GAP, count - diagonal + 0.022 * count - GAP, [d.label for d in scales], "left")
     marks = (0.22, 0.78)
     x_ticks = {
-        float(_inside(k, np.array(u))): text
-        for k, d in enumerate(scales)
-        for u, text in map(d.mark_near, marks)
+        float(_inside(k, np.array(u))): text for k, d in enumerate(scales) for u, text in map(d.mark_near, marks)
     }
     y_ticks = {
         float(_inside(count - 1 - k, np.array(u))): text
@@ -109,17 +97,11 @@ def corner(
         for u, text in map(d.mark_near, marks)
         if k
     }
-    return Chart(
-        title, Axis("", 0, count * 1.02, ticks=x_ticks), Axis("", 0, count * 1.05, ticks=y_ticks), layers
-    )
+    return Chart(title, Axis("", 0, count * 1.02, ticks=x_ticks), Axis("", 0, count * 1.05, ticks=y_ticks), layers)
 
 
 def marginals(
-    title: str,
-    dimensions: Mapping[str, Dimension],
-    draws: Draws,
-    check: Draws | None = None,
-    columns: int = 2,
+    title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None, columns: int = 2
 ) -> Chart:
     """Each axis is its prior's own coordinate, in which the prior is flat."""
     rows = -(-len(dimensions) // columns)
@@ -134,10 +116,7 @@ def marginals(
             other = _histogram(dimension.scale.to_unit(check[name]))
             checks.append(np.column_stack([x, base + scale * other * height.sum() / other.sum()]))
         names.append((x.mean(), base + 0.66, dimension.label))
-        ends += [
-            (x[1], base - 0.09, dimension.mark_near(0)[1]),
-            (x[-2], base - 0.09, dimension.mark_near(1)[1]),
-        ]
+        ends += [(x[1], base - 0.09, dimension.mark_near(0)[1]), (x[-2], base - 0.09, dimension.mark_near(1)[1])]
     layers: dict[str, Layer] = {
         "posterior": Area(*joined(fills), BLUE, "posterior", 0.6),
         "prior": Line(*joined(priors), GREY, "prior", 1.5, "dashed"),

@@ -29,9 +29,7 @@ def automatic_value(now: Snapshot, name: str) -> Any:
     return {
         "star_mass_msun": lambda: now.star_mass_msun,
         "v_guess_kms": lambda: round(now.extent.peak_kms),
-        "foreground_fraction": lambda: (
-            round(float(np.mean(truth.origin == Origin.FOREGROUND)), 2) if truth else 0
-        ),
+        "foreground_fraction": lambda: round(float(np.mean(truth.origin == Origin.FOREGROUND)), 2) if truth else 0,
         "bins": lambda: len(now.profile().radius_pc),
         "mond_beta": lambda: now["beta"],
         "rho_msun_pc3": lambda: mass.halo_guess(now)[name],
@@ -99,9 +97,7 @@ class Shown:
         setting, chosen = now.declared[name], now[name]
         limits = span(now, name, setting)
         return cls(
-            chosen,
-            automatic_value(now, name) if chosen is None else chosen,
-            limits and SliderScale(setting, limits),
+            chosen, automatic_value(now, name) if chosen is None else chosen, limits and SliderScale(setting, limits)
         )
 
     @property
@@ -143,7 +139,5 @@ def typed_value(text: str, setting: Setting) -> Any:
     """An empty box means the default."""
     numbers = typed_numbers(text)
     if numbers and len(numbers) != 1 + setting.is_range:
-        raise InputError(
-            f"{setting.label} takes {'two numbers, as in 1 to 5' if setting.is_range else 'one number'}."
-        )
+        raise InputError(f"{setting.label} takes {'two numbers, as in 1 to 5' if setting.is_range else 'one number'}.")
     return setting.default if not numbers else numbers if setting.is_range else numbers[0]

@@ -3,7 +3,6 @@
 import io
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -65,9 +64,7 @@ class Explorer:
         self._selected: tuple[int, ...] = ()
         stars = settings.pop("galaxy", stars)
         if isinstance(stars, str):
-            self.update(
-                source=stars if stars == MYSTERY else f"sim:{get_galaxy(stars.removeprefix('sim:')).key}"
-            )
+            self.update(source=stars if stars == MYSTERY else f"sim:{get_galaxy(stars.removeprefix('sim:')).key}")
         elif stars is not None:
             self.load(stars)
         self.update(**settings)
@@ -102,10 +99,7 @@ class Explorer:
 
     def update(self, **settings: Any) -> None:
         """Change several settings at once. If one is refused, none changes."""
-        new = {
-            name: choose("setting", name, self._declared).checked(name, value)
-            for name, value in settings.items()
-        }
+        new = {name: choose("setting", name, self._declared).checked(name, value) for name, value in settings.items()}
         values = dict(self._values)
         if new.get("source", self.source) != self.source:
             self._put_aside[self.source] = {name: values[name] for name in self._galaxy_defaults}
@@ -146,9 +140,7 @@ class Explorer:
     def load(self, stars: Catalog, source: str | None = None) -> None:
         """Turn to these stars. Those loaded before stay on offer."""
         if not isinstance(stars, Catalog):
-            raise InputError(
-                "An explorer takes a Catalog, from read_catalog, simulate or fetch, or a galaxy's key."
-            )
+            raise InputError("An explorer takes a Catalog, from read_catalog, simulate or fetch, or a galaxy's key.")
         source = source or f"own:{stars.galaxy.name}, {stars.source or 'from Python'}"
         self._catalogs.pop(source, None)
         self._catalogs = dict([*self._catalogs.items(), (source, stars)][-MOST_CATALOGS:])
@@ -164,13 +156,8 @@ class Explorer:
     @property
     def sources(self) -> dict[str, str]:
         """Every value that `source` can take, with its name."""
-        own = {
-            source: f"{stars.label}: {stars.source or 'from Python'}"
-            for source, stars in self._catalogs.items()
-        }
-        real = {
-            f"real:{key}": f"{g.name} (published)" for key, g in GALAXIES.items() if cache_path(key).exists()
-        }
+        own = {source: f"{stars.label}: {stars.source or 'from Python'}" for source, stars in self._catalogs.items()}
+        real = {f"real:{key}": f"{g.name} (published)" for key, g in GALAXIES.items() if cache_path(key).exists()}
         simulated = {f"sim:{key}": f"{galaxy.name} (simulated)" for key, galaxy in GALAXIES.items()}
         offered = own | real | simulated | {MYSTERY: "Mystery galaxy (simulated)"}
         return offered if self.source in offered else {self.source: "Not loaded here"} | offered
@@ -223,24 +210,20 @@ class Explorer:
 
     def pin(self) -> None:
         """Keep the present curves on the plots, to compare with."""
-        self.pinned = [
-            (name, value) for name, value in self.choices.items() if name not in (*OUTLOOK, "pinned")
-        ]
+        self.pinned = [(name, value) for name, value in self.choices.items() if name not in (*OUTLOOK, "pinned")]
 
     def exclude_selected(self) -> None:
         if not self.selected:
             raise InputError("No star is selected. Drag a box round some in a plot first.")
         names, self._selected = self.stars.ids[list(self.selected)].tolist(), ()
-        self.excluded = dict.fromkeys([*self.excluded, *names])
+        self.update(excluded=dict.fromkeys([*self.excluded, *names]))
 
     def plant_at(self, x_pc: float, y_pc: float) -> None:
-        self.planted = (
-            *self.planted,
-            astuple(substructure.object_to_plant(self.snapshot(), round(x_pc, 1), round(y_pc, 1))),
-        )
+        planted = substructure.object_to_plant(self.snapshot(), round(x_pc, 1), round(y_pc, 1))
+        self.update(planted=(*self.planted, planted))
 
     def start(self, name: str) -> Job:
-        """Begin a long job in the background: "mass_nautilus", "search_nautilus", "null", "scrambled" or "sensitivity"."""
+        """Begin one of the long jobs named in `TASKS`, in the background."""
         task = choose("job", name, TASKS)(self.snapshot())
         if name in self._jobs:
             self._jobs[name].stop()
@@ -294,9 +277,7 @@ def _is_same_draw(drawn: Catalog, stored: Catalog) -> bool:
 
 def read_settings(path: str | Path) -> bytes:
     if not Path(path).is_file() or Path(path).stat().st_size > MAX_SETTINGS_BYTES:
-        raise InputError(
-            f"There is no settings file at {path}, or it is larger than {MAX_SETTINGS_BYTES // 10**6} MB."
-        )
+        raise InputError(f"There is no settings file at {path}, or it is larger than {MAX_SETTINGS_BYTES // 10**6} MB.")
     return Path(path).read_bytes()
 
 
@@ -305,9 +286,7 @@ def _unzipped(content: bytes) -> bytes:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(SETTINGS_NAME) as file:
             return file.read(MAX_SETTINGS_BYTES)
     except Exception as error:  # zipfile raises many kinds on a damaged archive
-        raise InputError(
-            f"This archive is damaged, or holds no {SETTINGS_NAME}. Save a spreadsheet as CSV."
-        ) from error
+        raise InputError(f"This archive is damaged, or holds no {SETTINGS_NAME}. Save a spreadsheet as CSV.") from error
 
 
 def finished_jobs(now: Snapshot) -> dict[str, Any]:

@@ -68,9 +68,7 @@ class Job:
         environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         with (
             suppress(EOFError, BrokenPipeError, UnpicklingError),
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-            ) as process,
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as process,
         ):
             self._process = process
             assert process.stdin and process.stdout

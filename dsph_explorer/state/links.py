@@ -17,9 +17,7 @@ def to_query(explorer: Explorer) -> str:
         for name, value in explorer.choices.items()
     }
     if len(query := urlencode(texts, safe=":,[]")) > LONGEST_QUERY:
-        raise InputError(
-            "Too many stars are excluded for the address to hold. Use Download to keep these settings."
-        )
+        raise InputError("Too many stars are excluded for the address to hold. Use Download to keep these settings.")
     return f"?{query}" if query else ""
 
 
@@ -29,9 +27,7 @@ def apply_query(explorer: Explorer, query: Mapping[str, str]) -> None:
     for name, text in query.items():
         if setting := explorer.declared.get(name):
             try:
-                settings[name] = setting.checked(
-                    name, text if isinstance(setting.default, str) else json.loads(text)
-                )
+                settings[name] = setting.checked(name, text if isinstance(setting.default, str) else json.loads(text))
             except (ValueError, RecursionError):
                 damaged.append(f"{name} cannot be {text[:40]!r}")
     explorer.update(**settings)

@@ -29,9 +29,7 @@ def _tracer(now: Snapshot, as_published: bool) -> Any:
 
 
 def _held(now: Snapshot, key: str) -> Pairs:
-    return tuple(
-        (name, now[name]) for name, declared in parameters_of(GRAVITIES[key]).items() if not declared.free
-    )
+    return tuple((name, now[name]) for name, declared in parameters_of(GRAVITIES[key]).items() if not declared.free)
 
 
 def _with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = (), **options: Any) -> Any:
@@ -41,17 +39,9 @@ def _with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = ()
 
 def _binned(now: Snapshot, function: Any, which: str, **options: Any) -> Any:
     """`which` is "halo" or "mond"."""
-    rise = (
-        (("beta_rise", now["beta_rise"]), ("beta_radius_pc", now["beta_radius_pc"]))
-        if now["beta_rise"]
-        else ()
-    )
+    rise = (("beta_rise", now["beta_rise"]), ("beta_radius_pc", now["beta_radius_pc"])) if now["beta_rise"] else ()
     arguments = function, now.members, now[which], now["as_published"]
-    options |= {
-        "binned": True,
-        "tracer": _tracer(now, now["as_published"]),
-        "fixed": _held(now, now[which]) + rise,
-    }
+    options |= {"binned": True, "tracer": _tracer(now, now["as_published"]), "fixed": _held(now, now[which]) + rise}
     return now.memo.get(
         (function, which), (arguments, *options.items()), partial(_with_dicts, *arguments, **options), keep=4
     )
@@ -132,9 +122,7 @@ def loaded_sources(now: Snapshot) -> list[str]:
     """Every catalogue that was loaded, and a simulated stand-in for each classical dwarf that was not."""
     sources = list(dict.fromkeys([now["source"], *now.catalogs]))
     covered = {now.of_source(source).stars.galaxy.key for source in sources}
-    others = [
-        f"{'real' if cache_path(key).exists() else 'sim'}:{key}" for key in GALAXIES if key not in covered
-    ]
+    others = [f"{'real' if cache_path(key).exists() else 'sim'}:{key}" for key in GALAXIES if key not in covered]
     return [source for source in sources + others if source != MYSTERY or source == now["source"]]
 
 
@@ -151,13 +139,7 @@ def census(now: Snapshot) -> tuple[list[Weighing], list[str]]:
             )
             stars = own.stars
             weighings.append(
-                Weighing(
-                    stars.galaxy.name,
-                    stars.is_simulated,
-                    cleaned.halo.space.luminosity_lsun,
-                    cleaned,
-                    generous,
-                )
+                Weighing(stars.galaxy.name, stars.is_simulated, cleaned.halo.space.luminosity_lsun, cleaned, generous)
             )
         except InputError as error:
             failures.append(f"{own.stars.label}: {error}")

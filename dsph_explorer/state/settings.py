@@ -81,18 +81,10 @@ def _pinned(value: Any) -> tuple[tuple[str, Any], ...] | None:
     return tuple((name, choose("setting", name, known).checked(name, own)) for name, own in value)
 
 
-def _from_parameter(
-    declared: Parameter, default: float | None, label: str = "", span: Limits | None = None
-) -> Setting:
+def _from_parameter(declared: Parameter, default: float | None, label: str = "", span: Limits | None = None) -> Setting:
     valid = (max(declared.valid[0], 1e-30), declared.valid[1]) if declared.log else declared.valid
     return Setting(
-        label or declared.caption,
-        default,
-        None,
-        span or declared.limits,
-        valid,
-        declared.log,
-        per_galaxy=True,
+        label or declared.caption, default, None, span or declared.limits, valid, declared.log, per_galaxy=True
     )
 
 
@@ -145,9 +137,7 @@ _FIXED = {
     "mond_beta": _from_parameter(STELLAR_PARAMETERS["beta"], None, "β for MOND alone", (-3, 0.95)),
     "beta_rise": _from_parameter(BETA_RISE, 0.0),
     "beta_radius_pc": _from_parameter(STELLAR_PARAMETERS["beta_radius_pc"], 300.0),
-    "mass_to_light": _from_parameter(
-        STELLAR_PARAMETERS["mass_to_light"], 2.0, "M/L in MOND (M☉/L☉)", (0.2, 100)
-    ),
+    "mass_to_light": _from_parameter(STELLAR_PARAMETERS["mass_to_light"], 2.0, "M/L in MOND (M☉/L☉)", (0.2, 100)),
     "as_published": Setting("Fit as published", False),
     "tracer": Setting("Light profile", "plummer", TRACERS),
     "sersic_index": _own("Sérsic index", 1.0, span=(0.5, 4)),
@@ -171,16 +161,11 @@ _FIXED = {
     **{f"prior_{name}": _prior(declared) for name, declared in STELLAR_PARAMETERS.items()},
     # Substructure
     "cut": Setting("Preset priors", 2, {1: "Cut 1: cold objects", 2: "Cut 2: velocity offsets too"}),
-    **{
-        f"search_{name}": _own(caption, is_range=True, **_ANYWHERE)
-        for name, caption in PARAMETER_CAPTIONS.items()
-    },
+    **{f"search_{name}": _own(caption, is_range=True, **_ANYWHERE) for name, caption in PARAMETER_CAPTIONS.items()},
     "search_radius_pc": _own(
         PARAMETER_CAPTIONS["radius_pc"], is_range=True, log=True, span=(1, 1e3), valid=(1e-3, 1e6)
     ),
-    "search_fraction": _own(
-        PARAMETER_CAPTIONS["fraction"], is_range=True, log=True, span=(1e-6, 1), valid=(1e-12, 1)
-    ),
+    "search_fraction": _own(PARAMETER_CAPTIONS["fraction"], is_range=True, log=True, span=(1e-6, 1), valid=(1e-12, 1)),
     "shape": Setting("Object's profile", "top_hat", _SHAPES),
     "perspective": Setting("Fit perspective motion too", False),
     "window_arcmin": _own("Map window (arcmin)", span=(0.1, 30), valid=(1e-3, 1e4), log=True),

@@ -108,9 +108,7 @@ class Snapshot:
             return self.memo(simulate, key, self["seed"], objects=objects, **shares)
         if kind == "real" and cache_path(get_galaxy(key).key).exists():
             return self.memo(fetch, key)
-        raise InputError(
-            "These stars are not loaded here. Upload or download them on the Data page, or choose others."
-        )
+        raise InputError("These stars are not loaded here. Upload or download them on the Data page, or choose others.")
 
     @property
     def extent(self) -> Extent:
@@ -125,15 +123,9 @@ class Snapshot:
         return self["star_mass_msun"] or self.scan.middle_msun
 
     def _member_options(self, builds_tree: bool) -> dict[str, Any]:
-        options = {
-            "exclude": self["excluded"],
-            "window_kms": self["window_kms"],
-            "v_guess_kms": self["v_guess_kms"],
-        }
+        options = {"exclude": self["excluded"], "window_kms": self["window_kms"], "v_guess_kms": self["v_guess_kms"]}
         return options | (
-            {"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]}
-            if builds_tree
-            else {}
+            {"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]} if builds_tree else {}
         )
 
     def members_by(self, method: str) -> Membership:
@@ -148,6 +140,4 @@ class Snapshot:
         return self.memo(compare_methods, self.stars, **self._member_options(True))
 
     def profile(self, as_published: bool = False) -> DispersionProfile:
-        return self.memo(
-            dispersion_profile, self.members, as_published, bins=None if as_published else self["bins"]
-        )
+        return self.memo(dispersion_profile, self.members, as_published, bins=None if as_published else self["bins"])

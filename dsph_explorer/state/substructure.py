@@ -9,12 +9,7 @@ from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.analysis.substructure.campaigns import KINDS, calibrate, sensitivity_map
 from dsph_explorer.analysis.substructure.detection import Detection, detect, detect_pair, pair_centres
 from dsph_explorer.analysis.substructure.maps import KinematicMaps, kinematic_maps
-from dsph_explorer.analysis.substructure.search import (
-    PARAMETER_CAPTIONS,
-    UNCUT_METHODS,
-    SearchPriors,
-    SearchStars,
-)
+from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS, UNCUT_METHODS, SearchPriors, SearchStars
 from dsph_explorer.data.planting import Secondary, plant
 from dsph_explorer.progress import Progress
 from dsph_explorer.state.jobs import Task
@@ -32,9 +27,7 @@ def stars(now: Snapshot) -> SearchStars:
     """The chosen method's members if it makes no velocity cut; otherwise the flagged ones, or the mixture's."""
     generous = "mixture" if now.stars.p_member is None else "flag"
     return now.memo(
-        _searched,
-        now.members_by(now["method"] if now["method"] in UNCUT_METHODS else generous),
-        now["planted"],
+        _searched, now.members_by(now["method"] if now["method"] in UNCUT_METHODS else generous), now["planted"]
     )
 
 
@@ -44,9 +37,7 @@ def preset(now: Snapshot, cut: int | None = None) -> SearchPriors:
 
 
 def priors(now: Snapshot) -> SearchPriors:
-    return preset(now).changed(
-        **{name: now[f"search_{name}"] for name in PARAMETER_CAPTIONS if now[f"search_{name}"]}
-    )
+    return preset(now).changed(**{name: now[f"search_{name}"] for name in PARAMETER_CAPTIONS if now[f"search_{name}"]})
 
 
 class _GoodEnough(Exception):
@@ -87,22 +78,14 @@ def box_centres(now: Snapshot) -> dict[str, float]:
     field = preset(now, 2).x_pc[1]
     found = now.memo(pair_centres, stars(now))
     if len(found) < 2:
-        found = [
-            (-0.4 * field if found and found[0][0] > 0 else 0.4 * field, 0.0),
-            *(found or [(-0.4 * field, 0.0)]),
-        ]
-    return {
-        f"box_{axis}{k + 1}_pc": float(round(found[k][i])) for k in range(2) for i, axis in enumerate("xy")
-    }
+        found = [(-0.4 * field if found and found[0][0] > 0 else 0.4 * field, 0.0), *(found or [(-0.4 * field, 0.0)])]
+    return {f"box_{axis}{k + 1}_pc": float(round(found[k][i])) for k in range(2) for i, axis in enumerate("xy")}
 
 
 def pair(now: Snapshot) -> Detection:
-    x1, y1, x2, y2 = (
-        default if now[name] is None else now[name] for name, default in box_centres(now).items()
-    )
+    x1, y1, x2, y2 = (default if now[name] is None else now[name] for name, default in box_centres(now).items())
     return _refined(
-        now,
-        partial(detect_pair, stars(now), ((x1, y1), (x2, y2)), now["box_pc"], perspective=now["perspective"]),
+        now, partial(detect_pair, stars(now), ((x1, y1), (x2, y2)), now["box_pc"], perspective=now["perspective"])
     )
 
 
@@ -113,18 +96,13 @@ def maps(now: Snapshot) -> KinematicMaps:
 def object_to_plant(now: Snapshot, x_pc: float = 0.0, y_pc: float = 0.0) -> Secondary:
     radius_pc = now["plant_radius_pc"] or preset(now).radius_pc[1] / 2
     return Secondary(
-        x_pc,
-        y_pc,
-        radius_pc,
-        *(now[f"plant_{name}"] for name in ("v_offset_kms", "sigma_kms", "fraction", "shape")),
+        x_pc, y_pc, radius_pc, *(now[f"plant_{name}"] for name in ("v_offset_kms", "sigma_kms", "fraction", "shape"))
     )
 
 
 def _task(label: str, run: partial) -> Task:
     searched, *others = run.args
-    return Task(
-        label, (searched.catalog.digest, searched.rows.tobytes(), *others, *run.keywords.items()), run
-    )
+    return Task(label, (searched.catalog.digest, searched.rows.tobytes(), *others, *run.keywords.items()), run)
 
 
 def nautilus_task(now: Snapshot) -> Task:
@@ -132,12 +110,8 @@ def nautilus_task(now: Snapshot) -> Task:
 
 
 def mocks_task(now: Snapshot, kind: str) -> Task:
-    return _task(
-        KINDS[kind], partial(calibrate, stars(now), kind=kind, n_mocks=now["n_mocks"], priors=priors(now))
-    )
+    return _task(KINDS[kind], partial(calibrate, stars(now), kind=kind, n_mocks=now["n_mocks"], priors=priors(now)))
 
 
 def sensitivity_task(now: Snapshot) -> Task:
-    return _task(
-        "Sensitivity map", partial(sensitivity_map, stars(now), object_to_plant(now), priors=priors(now))
-    )
+    return _task("Sensitivity map", partial(sensitivity_map, stars(now), object_to_plant(now), priors=priors(now)))

@@ -31,8 +31,7 @@ def _preview(now: Snapshot) -> Table:
     ):
         columns |= {} if values is None else {name: (values, spec)}
     rows = [
-        [format(values[row], spec) for values, spec in columns.values()]
-        for row in range(min(PREVIEW_ROWS, len(stars)))
+        [format(values[row], spec) for values, spec in columns.values()] for row in range(min(PREVIEW_ROWS, len(stars)))
     ]
     return Table(f"The first stars, as read · {stars.label}", rows, list(columns))
 
@@ -49,7 +48,5 @@ VIEWS = {
     "dropped": View(_dropped, "Each row that could not be used, with the reason."),
 }
 PAGES = {
-    "data": Page(
-        "Data", ["reader catalogue catalogue", "reader preview dropped"], [], columns="2.15fr 1.45fr 0.7fr"
-    )
+    "data": Page("Data", ["reader catalogue catalogue", "reader preview dropped"], [], columns="2.15fr 1.45fr 0.7fr")
 }

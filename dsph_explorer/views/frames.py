@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from dsph_explorer.errors import InputError, NotApplicable
@@ -22,9 +23,7 @@ def in_words(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     logging.getLogger("dsph_explorer").error("Unexpected error", exc_info=error)
-    return (
-        f"Something went wrong ({type(error).__name__}: {error}). Please report it; the log has the details."
-    )
+    return f"Something went wrong ({type(error).__name__}: {error}). Please report it; the log has the details."
 
 
 @dataclass(eq=False)
@@ -55,11 +54,10 @@ def make_frame(page: Page, now: Snapshot) -> Frame:
     for name in page.view_names:
         if name in VIEWS and not (now.is_draft and VIEWS[name].is_slow):
             now.check_current()
-            frame.contents[name] = frame.attempt(lambda view=VIEWS[name]: view.draw(now), "Nothing to show.")  # type: ignore[misc]
+            frame.contents[name] = frame.attempt(partial(VIEWS[name].draw, now), "Nothing to show.")
     frame.applies = frame.attempt(lambda: page.applies(now), {})
     frame.shown_rows = frame.attempt(lambda: now.extent.shown)
-    for name in page.controls:
-        is_setting = isinstance(name, str) and name in now.declared and frame.applies.get(name, True)
-        if is_setting and (shown := frame.attempt(lambda name=name: Shown.of(now, name))):  # type: ignore[misc]
-            frame.controls[str(name)] = shown
+    for name in (control for control in page.controls if isinstance(control, str) and control in now.declared):
+        if frame.applies.get(name, True) and (shown := frame.attempt(partial(Shown.of, now, name))):
+            frame.controls[name] = shown
     return frame

@@ -25,9 +25,7 @@ def _steps(now: Snapshot) -> CausticSteps:
 
 def true_curve(now: Snapshot) -> dict[str, mass.Curve]:
     truth = now.stars.truth
-    return (
-        {"truth": mass.Curve(truth.model, GREEN, "dashed")} if now["reveal"] and truth and truth.model else {}
-    )
+    return {"truth": mass.Curve(truth.model, GREEN, "dashed")} if now["reveal"] and truth and truth.model else {}
 
 
 def _profile(now: Snapshot) -> Chart:
@@ -48,10 +46,11 @@ def _summary(now: Snapshot) -> Table:
     rows += [("excluded by hand", str(len(members.excluded)))] if len(members.excluded) else []
     if now["reveal"] and truth and truth.sigma_kms:
         rows.append(("true σ", f"{truth.sigma_kms:.2f} km/s"))
-        rows.append(
-            ("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ()))
-        )
-    why = "The plain rms runs low because the caustics cut the velocities near 2σ; the corrected σ allows for that cut and for each star's error."
+        rows.append(("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ())))
+    why = (
+        "The plain rms runs low because the caustics cut the velocities near 2σ; "
+        "the corrected σ allows for that cut and for each star's error."
+    )
     return Table(members.title(), rows, remarks=[why] * bool(members.steps), warnings=members.warnings)
 
 
@@ -60,60 +59,59 @@ def _method_table(now: Snapshot) -> Table:
     for method, members in comparison.results.items():
         scores = [f"{score:.1%}" for score in purity_and_completeness(members) or ()]
         rows.append(
-            (
-                METHODS[method],
-                f"{members.n_members:,}",
-                f"{members.rms_kms:.1f}",
-                f"{members.sigma_kms:.1f}",
-                *scores,
-            )
+            (METHODS[method], f"{members.n_members:,}", f"{members.rms_kms:.1f}", f"{members.sigma_kms:.1f}", *scores)
         )
     if truth and truth.sigma_kms:
         rows.append(("The truth", f"{truth.is_member.sum():,}", "", f"{truth.sigma_kms:.1f}", "", ""))
     header = ("Method", "Members", "rms (km/s)", "σ (km/s)", *(("Purity", "Completeness") if truth else ()))
     failures = [f"{METHODS[method]}: {reason}" for method, reason in comparison.failures.items()]
-    return Table(
-        comparison.title(), rows, header, ["σ allows for each method's own cut; the rms does not."], failures
-    )
+    return Table(comparison.title(), rows, header, ["σ allows for each method's own cut; the rms does not."], failures)
 
 
 VIEWS = {
     "sky": View(
         lambda now: membership.sky_map(now.members, now.extent, now["reveal"]),
-        "Every star with a velocity. Drag a box to select stars in all the plots, or hover to name one. Orange stars hung "
-        "from the tree's plateau but fall outside the caustics.",
-        "offset = distance × angle", MASS,
+        "Every star with a velocity. Drag a box to select stars in all the plots, or hover to name one. Orange stars "
+        "hung from the tree's plateau but fall outside the caustics.",
+        "offset = distance × angle",
+        MASS,
     ),
     "tree": View(
         lambda now: membership.dendrogram(_steps(now), now.extent),
-        "Stars join in order of their pair energy, the most bound lowest. The main branch always follows the larger side. "
-        "Cutting at x₁ gives the coloured groups, of which the largest holds the candidates. Only the largest side branches are drawn.",
-        "E/m = (Δv)²/4 − G m / R", MASS,
+        "Stars join in order of their pair energy, the most bound lowest. The main branch always follows the larger "
+        "side. Cutting at x₁ gives the coloured groups, of which the largest holds the candidates. Only the largest "
+        "side branches are drawn.",
+        "E/m = (Δv)²/4 − G m / R",
+        MASS,
     ),
     "plateau": View(
         lambda now: membership.branch_dispersion(_steps(now), now.extent),
-        "Walking down the main branch sheds the foreground, so σ falls. It levels off once only members are left, since they "
-        "are nearly isothermal. The plateau begins at x₁ and ends at x₂.",
-        "|1 − σₓ / σ_plateau| ≤ 0.1", MASS,
+        "Walking down the main branch sheds the foreground, so σ falls. It levels off once only members are left, "
+        "since they are nearly isothermal. The plateau begins at x₁ and ends at x₂.",
+        "|1 − σₓ / σ_plateau| ≤ 0.1",
+        MASS,
     ),
     "velocity_diagram": View(
         lambda now: membership.velocity_diagram(now.members, now.extent, now["reveal"]),
         "The caustics are one contour of the stars' density (blue) in this plane, and stand for the escape speed A(R). "
         "Stars between them are members. The pale band is their error.",
-        "f(R, v) = κ, with κ set by ⟨A²⟩ = 4σ²", MASS,
+        "f(R, v) = κ, with κ set by ⟨A²⟩ = 4σ²",
+        MASS,
     ),
     "profile": View(
         _profile,
-        "The members' dispersion in rings. The plain rms ignores that fast stars were cut away, most of all far out, so a flat "
-        "profile seems to fall. The corrected points fit a Gaussian that is cut in the same way.",
-        "L = ∏ N(u; s) / erf(A / s√2),  s² = σ² + error²", (*MASS, "show_published", "bins"),
+        "The members' dispersion in rings. The plain rms ignores that fast stars were cut away, most of all far out, "
+        "so a flat profile seems to fall. The corrected points fit a Gaussian that is cut in the same way.",
+        "L = ∏ N(u; s) / erf(A / s√2),  s² = σ² + error²",
+        (*MASS, "show_published", "bins"),
     ),
     "members": View(_summary, "The result of the chosen method, with 68% limits on σ.", controls=(*MASS, "method")),
     "scan": View(
         lambda now: membership.mass_scan(now.scan, now.extent, now.star_mass_msun),
-        "Too small an m sorts stars by velocity alone, and too large an m by position alone. In between, the plateau sits at "
-        "the width of the velocity peak.",
-        "plateau if |σ_plateau / width − 1| ≤ 0.18", MASS,
+        "Too small an m sorts stars by velocity alone, and too large an m by position alone. In between, the plateau "
+        "sits at the width of the velocity peak.",
+        "plateau if |σ_plateau / width − 1| ≤ 0.18",
+        MASS,
     ),
     "cuts": View(
         lambda now: membership.method_cuts(now.comparison, now.members, now.extent, now["reveal"]),
@@ -121,23 +119,26 @@ VIEWS = {
         "clipping: |v − v̄| < 3σ;  den Hartog & Katgert: |v| < max(v_infall cos θ + v_circ sin θ)",
         ("foreground_fraction", "unbound_fraction"),
     ),
-    "methods": View(_method_table, "Every method on the same stars.", controls=("foreground_fraction", "unbound_fraction", "seed")),
+    "methods": View(
+        _method_table, "Every method on the same stars.", controls=("foreground_fraction", "unbound_fraction", "seed")
+    ),
     "completeness": View(
         lambda now: membership.method_scores(now.comparison, now.extent, interlopers=False),
-        "How many of the real members each method keeps.", "found members / all members", ("foreground_fraction",),
+        "How many of the real members each method keeps.",
+        "found members / all members",
+        ("foreground_fraction",),
     ),
     "contamination": View(
         lambda now: membership.method_scores(now.comparison, now.extent, interlopers=True),
-        "How many of the stars that each method keeps do not belong.", "interlopers kept / stars kept", ("foreground_fraction",),
+        "How many of the stars that each method keeps do not belong.",
+        "interlopers kept / stars kept",
+        ("foreground_fraction",),
     ),
-}  # fmt: skip
+}
 
 
 def applies(now: Snapshot) -> Mapping[str, bool]:
-    is_drawn, is_caustic = (
-        now["source"].startswith("sim:"),
-        now["method"] == "caustic" or now["page"] == "methods",
-    )
+    is_drawn, is_caustic = (now["source"].startswith("sim:"), now["method"] == "caustic" or now["page"] == "methods")
     return {
         **dict.fromkeys(("star_mass_msun", "plateau_rule", PLAY), is_caustic),
         **dict.fromkeys(("foreground_fraction", "unbound_fraction"), is_drawn),
@@ -171,10 +172,7 @@ PAGES = {
     ),
     "methods": Page(
         "Methods",
-        [
-            "cuts cuts cuts methods methods methods",
-            "completeness completeness contamination contamination scan scan",
-        ],
+        ["cuts cuts cuts methods methods methods", "completeness completeness contamination contamination scan scan"],
         [
             "foreground_fraction",
             "unbound_fraction",

@@ -27,16 +27,11 @@ def _check(now: Snapshot) -> Detection | None:
 
 def _statistics(now: Snapshot) -> Table:
     found, check = substructure.detection(now), _check(now)
-    rows = found.statistics() + (
-        [("nautilus", f"ln B {check.ln_bayes:.2f}, D_KL {check.d_kl:.1f}")] if check else []
-    )
+    rows = found.statistics() + ([("nautilus", f"ln B {check.ln_bayes:.2f}, D_KL {check.d_kl:.1f}")] if check else [])
     is_refining = now.is_draft and not found.converged
     notes = [note for note in found.notes if not (is_refining and note.startswith("Not converged"))]
     return Table(
-        found.title(),
-        rows,
-        remarks=["Refining…"] * is_refining + job_status(now, "search_nautilus"),
-        warnings=notes,
+        found.title(), rows, remarks=["Refining…"] * is_refining + job_status(now, "search_nautilus"), warnings=notes
     )
 
 
@@ -49,10 +44,7 @@ def _modes(now: Snapshot) -> Table:
     ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
     return Table(
-        f"Separate modes · {now.stars.label}",
-        rows,
-        header if rows else (),
-        [] if rows else ["No place stands out."],
+        f"Separate modes · {now.stars.label}", rows, header if rows else (), [] if rows else ["No place stands out."]
     )
 
 
@@ -73,7 +65,8 @@ def _confidence(now: Snapshot) -> Table:
         for name, caption in STATISTICS.items()
     ]
     remarks = [
-        f"The share of mocks that the data beat, and the mocks' 95% level. Data and mocks are integrated alike, to ±{MOCK_GOAL.tolerance} in ln B."
+        "The share of mocks that the data beat, and the mocks' 95% level. Data and mocks are integrated alike, to "
+        f"±{MOCK_GOAL.tolerance} in ln B."
     ]
     header = ("", *(KINDS[mocks.kind] for mocks in done))
     status = job_status(now, *KINDS, "sensitivity")
@@ -111,21 +104,13 @@ def _perspective(now: Snapshot) -> Table:
         motion = fit_perspective(joint if treatment == "joint" else found, treatment)
         rows.append((caption, *(text for _, text in motion.summary())))
     return Table(
-        f"Perspective motion · {now.stars.label}",
-        rows,
-        ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)"),
+        f"Perspective motion · {now.stars.label}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)")
     )
 
 
 def _map(quantity: str, about: str) -> View:
     equation = "maximise ∏ N(v; v̄, σ² + error²) in the window"
-    return View(
-        lambda now: plots.kinematic_map(substructure.maps(now), quantity),
-        about,
-        equation,
-        WINDOW,
-        plants=True,
-    )
+    return View(lambda now: plots.kinematic_map(substructure.maps(now), quantity), about, equation, WINDOW, plants=True)
 
 
 def _histogram(statistic: str, about: str, equation: str) -> View:
@@ -139,64 +124,104 @@ def _histogram(statistic: str, about: str, equation: str) -> View:
 VIEWS = {
     "centre": View(
         lambda now: plots.centre_posterior(substructure.detection(now), now.extent, _check(now)),
-        "Orange is where an object's centre could be, and blue stars probably belong to it. Click anywhere to plant a simulated "
-        "object, and see whether it is found.",
-        "P(v) = (1 − f) N(v; v₀, σ₀) + f N(v; v_object, σ_object), with f = 0 outside the disc", CUTS, plants=True,
+        "Orange is where an object's centre could be, and blue stars probably belong to it. Click anywhere to plant "
+        "a simulated object, and see whether it is found.",
+        "P(v) = (1 − f) N(v; v₀, σ₀) + f N(v; v_object, σ_object), with f = 0 outside the disc",
+        CUTS,
+        plants=True,
     ),
     "velocities": View(
         lambda now: plots.velocity_histogram(substructure.detection(now)),
-        "The members' velocities, with each population's Gaussian scaled to its membership. An object hardly shows here: it "
-        "stands out only in its own patch of sky.", "N = Σ membership", CUTS,
+        "The members' velocities, with each population's Gaussian scaled to its membership. An object hardly shows "
+        "here: it stands out only in its own patch of sky.",
+        "N = Σ membership",
+        CUTS,
     ),
     "marginals": View(
         lambda now: plots.marginals(substructure.detection(now), _check(now)),
-        "Where a posterior lies on its dashed prior, the data have said nothing. Radius and share have logarithmic axes.",
-        "posterior ∝ likelihood × prior", CUTS,
+        "Where a posterior lies on its dashed prior, the data have said nothing. Radius and share have logarithmic "
+        "axes.",
+        "posterior ∝ likelihood × prior",
+        CUTS,
     ),
     "statistics": View(
-        _statistics, "ln B above 1 is weak evidence, above 2.5 moderate, and above 5 strong. Its error is a 95% bound.",
-        "B = Z(with an object) / Z(without)", CUTS,
+        _statistics,
+        "ln B above 1 is weak evidence, above 2.5 moderate, and above 5 strong. Its error is a 95% bound.",
+        "B = Z(with an object) / Z(without)",
+        CUTS,
     ),
-    "modes": View(_modes, "Each separate candidate, with its own part of the Bayes factor.", "B = Σ B_mode + a diffuse rest", CUTS, is_slow=True),
+    "modes": View(
+        _modes,
+        "Each separate candidate, with its own part of the Bayes factor.",
+        "B = Σ B_mode + a diffuse rest",
+        CUTS,
+        is_slow=True,
+    ),
     "search_corner": View(
         lambda now: plots.posterior_corner(substructure.detection(now), _check(now)),
-        "Every pair of the eight parameters, over the whole prior. v₀ and σ₀ are the primary's.", "posterior ∝ likelihood × prior", CUTS,
+        "Every pair of the eight parameters, over the whole prior. v₀ and σ₀ are the primary's.",
+        "posterior ∝ likelihood × prior",
+        CUTS,
     ),
-    "mean_map": _map("v_kms", "The mean velocity in a moving window. A patch of one colour may be an object, or a few stars' luck."),
-    "sigma_map": _map("sigma_kms", "The dispersion in a moving window, less the measurement errors. A dark patch is cold."),
+    "mean_map": _map(
+        "v_kms", "The mean velocity in a moving window. A patch of one colour may be an object, or a few stars' luck."
+    ),
+    "sigma_map": _map(
+        "sigma_kms", "The dispersion in a moving window, less the measurement errors. A dark patch is cold."
+    ),
     "count_map": _map("count", "How many stars each window holds. Distrust the other maps where there are few."),
     "mocks_ln_bayes": _histogram("ln_bayes", "The Bayes factor.", "ln B = ln Z − ln Z₀"),
     "mocks_d_kl": _histogram("d_kl", "The information gained by allowing an object.", "D_KL = ⟨ln L − ln L₀⟩ − ln B"),
-    "mocks_dic": _histogram("dic", "The deviance information criterion; lower favours an object.", "DIC = 2 ln L(⟨θ⟩) + 2 ln Z − 4⟨ln L⟩"),
+    "mocks_dic": _histogram(
+        "dic", "The deviance information criterion; lower favours an object.", "DIC = 2 ln L(⟨θ⟩) + 2 ln Z − 4⟨ln L⟩"
+    ),
     "mocks_membership": _histogram("total_membership", "How many stars the object holds.", "Σ f N_object / P(v)"),
-    "confidence": View(_confidence, "Null mocks redraw the velocities from one Gaussian; scrambled ones shuffle them.", controls=("n_mocks",)),
+    "confidence": View(
+        _confidence,
+        "Null mocks redraw the velocities from one Gaussian; scrambled ones shuffle them.",
+        controls=("n_mocks",),
+    ),
     "sensitivity": View(
         lambda now: plots.sensitivity(substructure.stars(now), job_result(now, "sensitivity")),
-        "The planted object is put in each cell in turn, ten times. Where it is missed, this catalogue rules nothing out.",
+        "The planted object is put in each cell in turn, ten times. Where it is missed, this catalogue rules nothing "
+        "out.",
         "found if ln B > 2.5 in the right place",
     ),
     "pair": View(
         lambda now: plots.centre_posterior(substructure.pair(now), now.extent),
         "Two objects fitted together, each confined to its box. The first has Cut 1's priors, the second Cut 2's.",
-        "P(v) = f₀ N₀ + f₁ N₁ + f₂ N₂", ("box_pc",),
+        "P(v) = f₀ N₀ + f₁ N₁ + f₂ N₂",
+        ("box_pc",),
     ),
-    "pair_velocities": View(lambda now: plots.velocity_histogram(substructure.pair(now)), "All three populations.", "N = Σ membership"),
-    "pair_table": View(_pair_table, "Posterior medians. f_local is the object's share of the stars within its radius.", controls=("box_pc",)),
+    "pair_velocities": View(
+        lambda now: plots.velocity_histogram(substructure.pair(now)), "All three populations.", "N = Σ membership"
+    ),
+    "pair_table": View(
+        _pair_table,
+        "Posterior medians. f_local is the object's share of the stars within its radius.",
+        controls=("box_pc",),
+    ),
     "nature": View(
         lambda now: Table((nature := _nature(now)).title(), nature.summary()),
-        "These hold only if the object is real and in equilibrium. Stars alone are taken to have M/L = 2, and binaries to add 30%.",
-        "M½ = 3σ² r½ / G", ("object_shown",),
+        "These hold only if the object is real and in equilibrium. Stars alone are taken to have M/L = 2, and "
+        "binaries to add 30%.",
+        "M½ = 3σ² r½ / G",
+        ("object_shown",),
     ),
     "jacobi": View(
         lambda now: plots.jacobi_radius(_nature(now)),
-        "The host's tide strips what lies beyond the Jacobi radius. The object can survive only at distances where that exceeds its size.",
-        "r_J = d [m / (M(<d) (3 − d ln M / d ln r))]^⅓", ("object_shown",),
+        "The host's tide strips what lies beyond the Jacobi radius. The object can survive only at distances where "
+        "that exceeds its size.",
+        "r_J = d [m / (M(<d) (3 − d ln M / d ln r))]^⅓",
+        ("object_shown",),
     ),
     "perspective": View(
-        _perspective, "Transverse motion gives a velocity gradient across the sky, which rotation or an offset object can mimic.",
-        "v = v_sys + 4.74 D (μ_east E + μ_north N)", is_slow=True,
+        _perspective,
+        "Transverse motion gives a velocity gradient across the sky, which rotation or an offset object can mimic.",
+        "v = v_sys + 4.74 D (μ_east E + μ_north N)",
+        is_slow=True,
     ),
-}  # fmt: skip
+}
 
 
 def _starts(label: str, name: str, is_main: bool = True) -> Button:
@@ -214,21 +239,48 @@ PAGES = {
         "Search",
         ["centre centre marginals", "centre centre marginals", "velocities statistics modes"],
         [*CUTS, NAUTILUS, "paper_objects", UNPLANT, *OTHER_PRIORS, *PLANTING, "shape", "perspective", "seed"],
-        applies, has_draft=True, rows="1fr 1fr 1.45fr",
+        applies,
+        has_draft=True,
+        rows="1fr 1fr 1.45fr",
     ),
-    "maps": Page("Maps", ["sigma_map mean_map", "count_map centre"], [*WINDOW, "cut", "paper_objects", UNPLANT, *PLANTING, "seed"], applies, has_draft=True),
-    "search_corner": Page("Corner", ["search_corner"], [*CUTS, NAUTILUS, *OTHER_PRIORS, "shape", "perspective"], applies, has_draft=True),
+    "maps": Page(
+        "Maps",
+        ["sigma_map mean_map", "count_map centre"],
+        [*WINDOW, "cut", "paper_objects", UNPLANT, *PLANTING, "seed"],
+        applies,
+        has_draft=True,
+    ),
+    "search_corner": Page(
+        "Corner", ["search_corner"], [*CUTS, NAUTILUS, *OTHER_PRIORS, "shape", "perspective"], applies, has_draft=True
+    ),
     "significance": Page(
         "Mocks",
         ["mocks_ln_bayes mocks_d_kl confidence", "mocks_dic mocks_membership sensitivity"],
-        ["cut", "n_mocks", (_starts("Null mocks", "null"), _starts("Scrambled", "scrambled")),
-         (_starts("Sensitivity map", "sensitivity"), STOP), "paper_objects", *PLANTING],
+        [
+            "cut",
+            "n_mocks",
+            (_starts("Null mocks", "null"), _starts("Scrambled", "scrambled")),
+            (_starts("Sensitivity map", "sensitivity"), STOP),
+            "paper_objects",
+            *PLANTING,
+        ],
         applies,
     ),
     "objects": Page(
         "Objects",
         ["pair pair_velocities pair_table", "jacobi perspective nature"],
-        ["object_shown", "box_pc", "box_x1_pc", "box_y1_pc", "box_x2_pc", "box_y2_pc", "perspective", "paper_objects", "seed"],
-        applies, has_draft=True,
+        [
+            "object_shown",
+            "box_pc",
+            "box_x1_pc",
+            "box_y1_pc",
+            "box_x2_pc",
+            "box_y2_pc",
+            "perspective",
+            "paper_objects",
+            "seed",
+        ],
+        applies,
+        has_draft=True,
     ),
-}  # fmt: skip
+}

@@ -81,8 +81,7 @@ def test_tabulated_likelihood_is_the_sum_over_stars(members, tracer):
         )
         passing = erf(sample.cut_kms / s / np.sqrt(2)) + 2 * sample.cut_kms * sample.interlopers_per_kms
         direct = (
-            np.log((norm.pdf(sample.offset_kms, 0, s) + sample.interlopers_per_kms) / passing).sum()
-            + np.log(s).mean()
+            np.log((norm.pdf(sample.offset_kms, 0, s) + sample.interlopers_per_kms) / passing).sum() + np.log(s).mean()
         )
         assert tabulated == pytest.approx(direct, abs=0.02)
 
@@ -94,9 +93,7 @@ def test_live_posterior_matches_a_dense_grid(members):
     ln_likelihood = StarLikelihood(members.sample, fit.space)(grid)
     assert fit.ln_evidence == pytest.approx(logsumexp(ln_likelihood) - np.log(len(ln_likelihood)), abs=0.04)
     weights = np.exp(ln_likelihood - ln_likelihood.max())
-    expected = np.quantile(
-        fit.space.m300(grid), [0.1587, 0.5, 0.8413], weights=weights, method="inverted_cdf"
-    )
+    expected = np.quantile(fit.space.m300(grid), [0.1587, 0.5, 0.8413], weights=weights, method="inverted_cdf")
     np.testing.assert_allclose(fit.intervals["m300_msun"], expected, atol=0.05 * np.ptp(expected))
 
 
@@ -128,9 +125,7 @@ def test_gaia_challenge(shared, count, axis):
     table = np.loadtxt(next((shared / "data/gaia_challenge").glob(f"*_{count}_0_err.dat")))
     east, north = np.delete(table[:, :3], axis, axis=1).T / 100
     galaxy = de.Galaxy("custom", "Gaia Challenge", 10, 0, 100, np.degrees(0.1 / 100) * 60)
-    stars = de.Catalog(
-        *sky.from_tangent_plane(east, north, 10, 0), table[:, 3 + axis], np.full(count, 2.0), galaxy
-    )
+    stars = de.Catalog(*sky.from_tangent_plane(east, north, 10, 0), table[:, 3 + axis], np.full(count, 2.0), galaxy)
     fit = de.fit_jeans(de.find_members(stars, "all"), "nfw", anisotropy="osipkov_merritt")
     low, _, high = fit.interval("half_light_mass_msun", 0.95)
     assert low < de.NFW(0.064, 1000).enclosed_mass(fit.space.tracer.half_light_3d_pc) < high
@@ -145,10 +140,7 @@ def test_j_and_d_match_line_of_sight_quadrature(halo, distance, edge):
         def ring(ln_b):
             b = np.exp(ln_b)
             column = (
-                2
-                * quad(
-                    lambda x: halo.density(b * np.cosh(x)) ** power * b * np.cosh(x), 0, np.arccosh(edge / b)
-                )[0]
+                2 * quad(lambda x: halo.density(b * np.cosh(x)) ** power * b * np.cosh(x), 0, np.arccosh(edge / b))[0]
             )
             return 2 * np.pi * b**2 / (distance * np.sqrt(distance**2 - b**2)) * column
 
@@ -226,9 +218,7 @@ def test_bad_options_name_their_cause(members, options, message):
 
 
 def test_mond_needs_a_luminosity(members):
-    dark = replace(
-        members, stars=replace(members.stars, galaxy=replace(members.stars.galaxy, luminosity_lsun=None))
-    )
+    dark = replace(members, stars=replace(members.stars, galaxy=replace(members.stars.galaxy, luminosity_lsun=None)))
     assert de.fit_jeans(dark).mass_to_light is None
     with pytest.raises(ValueError, match="luminosity"):
         de.fit_jeans(dark, "mond")

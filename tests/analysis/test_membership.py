@@ -55,9 +55,7 @@ def test_densities_match_direct_sums(mirror):
 def test_members_match_those_from_direct_pilot_sums(monkeypatch):
     stars = de.simulate("fornax", 2, n_stars=3000)
     fast = de.find_members(stars, star_mass_msun=5e5).is_member
-    monkeypatch.setattr(
-        density, "pilot", lambda x, y, width, mirror: direct_density(x, y, width, x, y, mirror)
-    )
+    monkeypatch.setattr(density, "pilot", lambda x, y, width, mirror: direct_density(x, y, width, x, y, mirror))
     assert (fast != de.find_members(stars, star_mass_msun=5e5).is_member).mean() < 0.005
 
 
@@ -69,8 +67,7 @@ def test_serra_table_4_and_a_smooth_count_between(real, key):
         assert members.n_members == pytest.approx(published, rel=0.05)
         assert members.has_plateau
     counts = [
-        de.find_members(real(key), star_mass_msun=m).n_members
-        for m in np.geomspace(*paper.star_masses_msun[::2], 60)
+        de.find_members(real(key), star_mass_msun=m).n_members for m in np.geomspace(*paper.star_masses_msun[::2], 60)
     ]
     assert np.abs(np.diff(counts)).max() <= 12
 
@@ -127,9 +124,7 @@ def test_published_profile_is_the_plain_rms_in_50_pc_bins():
     profile = de.dispersion_profile(members, as_published=True)
     second = members.is_member & (stars.radius_pc >= 50) & (stars.radius_pc < 100)
     assert profile.radius_pc[1] == 75
-    assert profile.sigma_kms[1] == pytest.approx(
-        np.sqrt(np.mean((stars.v_kms[second] - members.v_sys_kms) ** 2))
-    )
+    assert profile.sigma_kms[1] == pytest.approx(np.sqrt(np.mean((stars.v_kms[second] - members.v_sys_kms) ** 2)))
     np.testing.assert_allclose(profile.high_kms - profile.sigma_kms, 0.75)
 
 
@@ -210,15 +205,9 @@ def test_proper_motions_sharpen_the_mixture():
     motions = np.random.default_rng(0).normal(0.4, np.where(stars.truth.is_member, 0.2, 4), (2, len(stars)))
     errors = np.full(len(stars), 0.2)
     moving = replace(
-        stars,
-        pm_ra_masyr=motions[0],
-        pm_dec_masyr=motions[1],
-        pm_ra_err_masyr=errors,
-        pm_dec_err_masyr=errors,
+        stars, pm_ra_masyr=motions[0], pm_dec_masyr=motions[1], pm_ra_err_masyr=errors, pm_dec_err_masyr=errors
     )
-    without, with_motions = (
-        purity_and_completeness(de.find_members(each, "mixture"))[0] for each in (stars, moving)
-    )
+    without, with_motions = (purity_and_completeness(de.find_members(each, "mixture"))[0] for each in (stars, moving))
     assert without < 0.9 < 0.98 < with_motions
 
 
@@ -229,9 +218,7 @@ def test_mixture_works_on_an_ultra_faint():
         stars = de.simulate(galaxy, seed, n_stars=60, foreground_fraction=0.6)
         members = de.find_members(stars, "mixture")
         assert (members.is_member == stars.truth.is_member).mean() > 0.9
-        hits.append(
-            norm.cdf((members.sigma_kms - stars.truth.sigma_kms) / (np.ptp(members.sigma_interval_kms) / 2))
-        )
+        hits.append(norm.cdf((members.sigma_kms - stars.truth.sigma_kms) / (np.ptp(members.sigma_interval_kms) / 2)))
     assert 0.3 < np.mean(hits) < 0.7
 
 

@@ -18,9 +18,7 @@ COLD = de.Secondary(100, -20, 150, 0, 1.5, 0.9)
 
 
 def ursa_minor(seed=0, objects=(), count=212):
-    stars = de.simulate(
-        "ursa_minor", seed, n_stars=count, foreground_fraction=0, unbound_fraction=0, objects=objects
-    )
+    stars = de.simulate("ursa_minor", seed, n_stars=count, foreground_fraction=0, unbound_fraction=0, objects=objects)
     return replace(stars, p_member=None)
 
 
@@ -59,9 +57,7 @@ def test_reference_evidences(reference, name, ln_null, ln_bayes):
 def test_reference_posteriors_from_nautilus(reference, name, cut, statistics, medians):
     found = de.detect(reference(name), cut)
     assert (found.d_kl, found.dic, found.total_membership) == pytest.approx(statistics, rel=0.05)
-    for parameter, expected in zip(
-        ("v_secondary_kms", "sigma_secondary_kms", "x_pc", "y_pc"), medians, strict=True
-    ):
+    for parameter, expected in zip(("v_secondary_kms", "sigma_secondary_kms", "x_pc", "y_pc"), medians, strict=True):
         low, value, high = found.interval(parameter)
         assert value == pytest.approx(expected, abs=0.1 * (high - low) + 0.05)
 
@@ -117,11 +113,7 @@ def test_nautilus_agrees_on_a_narrow_prior():
     priors = {"x_pc": (80, 120), "y_pc": (-40, 0), "radius_pc": (120, 180), "fraction": (0.2, 0.95)}
     fast = de.detect(stars, 1, priors=priors)
     slow = de.detect(
-        stars,
-        1,
-        priors=priors,
-        engine="nautilus",
-        sampler_options={"n_live": 300, "n_networks": 0, "n_eff": 1500},
+        stars, 1, priors=priors, engine="nautilus", sampler_options={"n_live": 300, "n_networks": 0, "n_eff": 1500}
     )
     assert fast.ln_bayes == pytest.approx(slow.ln_bayes, abs=0.1)
     assert (fast.d_kl, fast.total_membership) == pytest.approx((slow.d_kl, slow.total_membership), rel=0.1)
@@ -171,15 +163,11 @@ def test_an_overwhelming_object_does_not_overflow():
     found = [de.detect(stars, seed=seed) for seed in (0, 1)]
     assert found[0].ln_bayes > 1000
     assert np.isfinite([found[0].d_kl, found[0].dic, found[0].total_membership]).all()
-    assert abs(found[0].ln_bayes - found[1].ln_bayes) < 0.15 or not (
-        found[0].converged and found[1].converged
-    )
+    assert abs(found[0].ln_bayes - found[1].ln_bayes) < 0.15 or not (found[0].converged and found[1].converged)
 
 
 def test_an_unreachable_tolerance_is_reported():
-    found = de.detect(
-        ursa_minor(count=2500), shape="king", tolerance=0.05, priors={"radius_pc": (1, 2)}, seed=0
-    )
+    found = de.detect(ursa_minor(count=2500), shape="king", tolerance=0.05, priors={"radius_pc": (1, 2)}, seed=0)
     assert found.converged == (found.ln_bayes_err <= 0.05 and found.posterior.effective_size >= 1500)
     stuck = replace(found, posterior=replace(found.posterior, converged=False))
     assert "Not converged" in str(stuck)
@@ -230,13 +218,9 @@ def test_maps_maximise_the_likelihood_in_each_window():
     stars, half = maps.stars, 3 * maps.stars.frame.galaxy.pc_per_arcmin
     assert np.array_equal(np.isfinite(maps.v_kms), maps.count >= 9)
     for row, column in np.argwhere(maps.count >= 9)[::97]:
-        inside = (np.abs(stars.x_pc - maps.x_pc[column]) <= half) & (
-            np.abs(stars.y_pc - maps.y_pc[row]) <= half
-        )
+        inside = (np.abs(stars.x_pc - maps.x_pc[column]) <= half) & (np.abs(stars.y_pc - maps.y_pc[row]) <= half)
         v, err = stars.v_kms[inside], stars.err_kms[inside]
-        best = minimize(
-            lambda p, v=v, err=err: -norm.logpdf(v, p[0], np.hypot(p[1], err)).sum(), [v.mean(), 8]
-        ).x
+        best = minimize(lambda p, v=v, err=err: -norm.logpdf(v, p[0], np.hypot(p[1], err)).sum(), [v.mean(), 8]).x
         assert (maps.v_kms[row, column], maps.sigma_kms[row, column]) == pytest.approx(
             (best[0], abs(best[1])), abs=0.01
         )
@@ -247,14 +231,10 @@ def test_perspective_has_the_sign_of_real_motion():
     from astropy.coordinates import SkyCoord
 
     stars, galaxy = ursa_minor(count=3000), Frame.of(de.GALAXIES["ursa_minor"]).galaxy
-    motion = {
-        "pm_ra_cosdec": 2 * u.mas / u.yr,
-        "pm_dec": -1 * u.mas / u.yr,
-        "radial_velocity": 0 * u.km / u.s,
-    }
-    velocity = SkyCoord(
-        galaxy.ra_deg * u.deg, galaxy.dec_deg * u.deg, 77 * u.kpc, **motion
-    ).velocity.d_xyz.to_value("km/s")
+    motion = {"pm_ra_cosdec": 2 * u.mas / u.yr, "pm_dec": -1 * u.mas / u.yr, "radial_velocity": 0 * u.km / u.s}
+    velocity = SkyCoord(galaxy.ra_deg * u.deg, galaxy.dec_deg * u.deg, 77 * u.kpc, **motion).velocity.d_xyz.to_value(
+        "km/s"
+    )
     along = velocity @ SkyCoord(stars.ra_deg * u.deg, stars.dec_deg * u.deg).cartesian.xyz.value
     moving = replace(stars, v_kms=de.plant(stars, COLD).v_kms + along)
     found = de.detect(moving, perspective=True)
@@ -280,9 +260,7 @@ def test_object_nature_gives_the_papers_numbers():
 
 def test_mocks_depend_on_the_seed_and_not_on_the_workers():
     stars = ursa_minor(1, [COLD])
-    runs = [
-        de.calibrate(stars, 1, "scrambled", 30, executor=ThreadPoolExecutor(workers)) for workers in (1, 3)
-    ]
+    runs = [de.calibrate(stars, 1, "scrambled", 30, executor=ThreadPoolExecutor(workers)) for workers in (1, 3)]
     assert np.array_equal(runs[0].ln_bayes, runs[1].ln_bayes)
     assert not np.array_equal(runs[0].ln_bayes, de.calibrate(stars, 1, "scrambled", 30, seed=1).ln_bayes)
     assert runs[0].confidence("ln_bayes") == runs[0].confidence("dic") == 1
@@ -327,9 +305,7 @@ def test_a_dask_cluster_survives_losing_a_worker():
             while victims:
                 victims.pop().kill()
 
-        spread = de.calibrate(
-            stars, n_mocks=120, executor=client.get_executor(pure=False), on_progress=kill_one
-        )
+        spread = de.calibrate(stars, n_mocks=120, executor=client.get_executor(pure=False), on_progress=kill_one)
     assert not victims
     assert np.array_equal(spread.ln_bayes, de.calibrate(stars, n_mocks=120).ln_bayes)
 

@@ -27,7 +27,8 @@ QUIET = [
     "--disable-sync",
 ]
 HELPERS = """
-window.named = (name) => (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models]).filter(m => m.name == name && !m.data).at(-1)
+window.named = (name) => (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models])
+  .filter(m => m.name == name && !m.data).at(-1)
 window.viewOf = (name) => Bokeh.index.find_one(named(name))
 window.column = (plot, layer, key) => {
   const renderer = named(plot)?.renderers.find(r => r.data_source.name == layer && r.visible)
@@ -75,9 +76,7 @@ class Tab:
         self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
         self.outside, self.errors = [], []
         self.page.set_default_timeout(30_000)
-        self.page.route(
-            lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block
-        )
+        self.page.route(lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.add_init_script(HELPERS)
         self.page.goto(url)
@@ -120,9 +119,7 @@ class Tab:
         self.page.get_by_role("button", name=label, exact=True).last.click()
 
     def text(self, name, containing=""):
-        return self.until(
-            "([n, t]) => named(n)?.text.includes(t) && (named(n).text || ' ')", [name, containing]
-        )
+        return self.until("([n, t]) => named(n)?.text.includes(t) && (named(n).text || ' ')", [name, containing])
 
     def pixel(self, plot, x, y):
         """Where on the screen a point of a plot is."""

@@ -57,9 +57,7 @@ def lab(browser, tmp_path_factory):
         "--allow-root",
         *(f"--{key}={value}" for key, value in options.items()),
     ]
-    with running(
-        *arguments, port=port, cwd=home / "notebooks", env={key: str(path) for key, path in folders.items()}
-    ):
+    with running(*arguments, port=port, cwd=home / "notebooks", env={key: str(path) for key, path in folders.items()}):
         yield lambda path: f"http://localhost:{port}/user/student/{path}?token={token}"
 
 
@@ -67,12 +65,11 @@ def run_lesson(open_tab, lab, name):
     tab = open_tab(lab(f"lab/workspaces/{name}/tree/{name}.ipynb"))
     tab.page.set_default_timeout(120_000)
     tab.until(
-        f"() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle' && {NOTEBOOK}.context.isReady"
+        "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle' && "
+        f"{NOTEBOOK}.context.isReady"
     )
     tab.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
-    tab.until(
-        f"() => ({HAS_RUN})() || document.querySelector('[data-mime-type=\"application/vnd.jupyter.error\"]')"
-    )
+    tab.until(f"() => ({HAS_RUN})() || document.querySelector('[data-mime-type=\"application/vnd.jupyter.error\"]')")
     assert not tab.page.locator('[data-mime-type="application/vnd.jupyter.error"]').all_inner_texts()
     tab.page.set_default_timeout(30_000)
     return tab
@@ -90,9 +87,7 @@ def test_each_lesson_runs_paints_and_responds(open_tab, lab, name):
     if name.startswith("2"):  # ipywidgets move the plots and Bokeh's slider, and Python reads the result
         before = tab.page.evaluate("named('star_mass_msun').value")
         handle = tab.page.locator(".widget-slider .noUi-handle").first
-        tab.changes(
-            "velocity_diagram", "caustics", "y", lambda: [handle.press("ArrowRight") for _ in range(10)]
-        )
+        tab.changes("velocity_diagram", "caustics", "y", lambda: [handle.press("ArrowRight") for _ in range(10)])
         tab.until("before => named('star_mass_msun').value > before + 0.2", before)
         tab.page.evaluate(
             f"{NOTEBOOK}.sessionContext.session.kernel.requestExecute({{code: 'explorer.star_mass_msun = 12345'}}).done"

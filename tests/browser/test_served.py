@@ -27,9 +27,7 @@ def test_the_command_serves_a_populated_page_on_both_loopback_names(open_tab):
             tab = open_tab(f"http://{host}:{port}/")
             assert len(tab.column("sky", "stars")) == 2633
             first = tab.page.get_by_role("slider").first.element_handle()
-            assert tab.page.evaluate(
-                "([a, b]) => a == b", [first, tab.element("star_mass_msun", ".noUi-handle")]
-            )
+            assert tab.page.evaluate("([a, b]) => a == b", [first, tab.element("star_mass_msun", ".noUi-handle")])
             tab.page.goto("about:blank")
 
 
@@ -37,19 +35,16 @@ def test_m_redraws_the_librarys_numbers_and_the_newest_value_wins(open_tab, url)
     tab = open_tab(url)
     tab.changes("tree", "thresholds", "y", lambda: tab.press("star_mass_msun", times=20))
     mass = tab.until(
-        "() => location.search.includes('star_mass') && Math.abs(Math.log10(named('star_mass_msun typed').value) - named('star_mass_msun').value) < 0.01 && +named('star_mass_msun typed').value"
+        "() => location.search.includes('star_mass') && Math.abs(Math.log10(named('star_mass_msun typed').value) - "
+        "named('star_mass_msun').value) < 0.01 && +named('star_mass_msun typed').value"
     )
     members = de.find_members(de.simulate("fornax", 1), star_mass_msun=mass)
     assert mass > 4e6
     assert np.array_equal(np.equal(tab.column("sky", "stars", "shade"), 1), members.is_member)
-    np.testing.assert_allclose(
-        tab.column("profile", "corrected"), de.dispersion_profile(members).sigma_kms, rtol=1e-6
-    )
+    np.testing.assert_allclose(tab.column("profile", "corrected"), de.dispersion_profile(members).sigma_kms, rtol=1e-6)
     tab.page.get_by_text(f"{members.n_members:,} of 2,633").wait_for()
     tab.click("Mass")
-    np.testing.assert_allclose(
-        tab.column("jeans", "data"), de.dispersion_profile(members).sigma_kms, rtol=1e-6
-    )
+    np.testing.assert_allclose(tab.column("jeans", "data"), de.dispersion_profile(members).sigma_kms, rtol=1e-6)
     tab.click("Membership")
     tab.page.get_by_text(f"{members.n_members:,} of 2,633").wait_for()
 
@@ -57,12 +52,7 @@ def test_m_redraws_the_librarys_numbers_and_the_newest_value_wins(open_tab, url)
 def test_mass_sliders_best_fit_pin_and_reset(open_tab, url):
     tab = open_tab(f"{url}?page=mass&source=sim:sculptor")
     start = tab.column("jeans", "halo")
-    for slider, curve in {
-        "beta": "halo",
-        "mass_to_light": "MOND",
-        "rho_msun_pc3": "halo",
-        "radius_pc": "halo",
-    }.items():
+    for slider, curve in {"beta": "halo", "mass_to_light": "MOND", "rho_msun_pc3": "halo", "radius_pc": "halo"}.items():
         tab.changes("jeans", curve, "y", lambda slider=slider: tab.press(slider))
     tab.changes("jeans", "halo", "y", lambda: tab.click("Jump to best fit"))
     explorer = de.Explorer("sculptor")
@@ -98,12 +88,8 @@ def test_selection_links_the_plots_and_excludes(open_tab, url):
     tab.column("sky", "stars")
     tab.until("() => viewOf('sky')?.has_finished()")
     drag(tab, "sky", (300, 300), (0, 0))
-    picked = (
-        "plot => named(plot).renderers.find(r => r.data_source.name == 'stars').data_source.selected.indices"
-    )
-    counts = [
-        tab.until(f"plot => ({picked})(plot).length", plot) for plot in ("sky", "tree", "velocity_diagram")
-    ]
+    picked = "plot => named(plot).renderers.find(r => r.data_source.name == 'stars').data_source.selected.indices"
+    counts = [tab.until(f"plot => ({picked})(plot).length", plot) for plot in ("sky", "tree", "velocity_diagram")]
     assert counts[0] == counts[1] == counts[2] > 10
     shades = tab.changes("sky", "stars", "shade", lambda: tab.click("Exclude selected"))
     assert shades.count(3) == counts[0]
@@ -158,13 +144,7 @@ def test_upload_mend_columns_hover_download_and_reopen(open_tab, url, tmp_path):
     stars, markup = de.simulate("leo_1", 4), "<img src=x onerror=alert(1)>"
     names = [f"{markup}{k}" for k in range(len(stars))]
     Table(
-        {
-            "id": names,
-            "ra": stars.ra_deg,
-            "dec": stars.dec_deg,
-            "speed": stars.v_kms,
-            "v_err": stars.v_err_kms,
-        }
+        {"id": names, "ra": stars.ra_deg, "dec": stars.dec_deg, "speed": stars.v_kms, "v_err": stars.v_err_kms}
     ).write(tmp_path / "mine.csv")
     (tmp_path / "damaged.json").write_text('{"format": ')
     tab = open_tab(f"{url}?page=data")

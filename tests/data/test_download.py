@@ -68,14 +68,7 @@ def walker(shared):
 def leo_2(count=471):
     stars = de.simulate("leo_2", 1, n_stars=count)
     return votable(
-        Table(
-            {
-                "RAJ2000": stars.ra_deg,
-                "DEJ2000": stars.dec_deg,
-                "RVel": stars.v_kms,
-                "e_RVel": stars.v_err_kms,
-            }
-        )
+        Table({"RAJ2000": stars.ra_deg, "DEJ2000": stars.dec_deg, "RVel": stars.v_kms, "e_RVel": stars.v_err_kms})
     )
 
 
@@ -86,9 +79,7 @@ def test_walker_catalogues_and_their_mixture_members(vizier, walker, real, key):
     assert stars.ids.tolist() == expected.ids.tolist()
     for name in ("v_kms", "v_err_kms", "p_member"):
         assert np.array_equal(getattr(stars, name), getattr(expected, name))
-    np.testing.assert_allclose(
-        [stars.ra_deg, stars.dec_deg], [expected.ra_deg, expected.dec_deg], atol=1e-6, rtol=0
-    )
+    np.testing.assert_allclose([stars.ra_deg, stars.dec_deg], [expected.ra_deg, expected.dec_deg], atol=1e-6, rtol=0)
     members = de.find_members(replace(stars, p_member=None), "mixture")
     assert (members.is_member == (expected.p_member > 0.5)).mean() >= 0.97
 

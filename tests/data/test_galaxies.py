@@ -11,9 +11,7 @@ from dsph_explorer.data import sky
 
 
 def test_projection_matches_wcs_and_inverts():
-    wcs = WCS(
-        {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 359.5, "CRVAL2": 67, "CRPIX1": 1, "CRPIX2": 1}
-    )
+    wcs = WCS({"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 359.5, "CRVAL2": 67, "CRPIX1": 1, "CRPIX2": 1})
     ra, dec = np.array([358.0, 1.0, 359.9]), np.array([66.0, 68.5, 67.0])
     offsets = sky.to_tangent_plane(ra, dec, 359.5, 67)
     np.testing.assert_allclose(np.degrees(offsets), wcs.wcs_world2pix(ra, dec, 0), atol=1e-9)
@@ -49,9 +47,7 @@ def test_stored_figures_match_their_source(shared, key):
 def test_simulations_are_seeded_labelled_and_follow_their_model(key):
     stars, galaxy = de.simulate(key, 3, n_stars=5000, objects=()), de.GALAXIES[key]
     assert (
-        stars.digest
-        == de.simulate(key, 3, n_stars=5000, objects=()).digest
-        != de.simulate(key, 4, n_stars=5000).digest
+        stars.digest == de.simulate(key, 3, n_stars=5000, objects=()).digest != de.simulate(key, 4, n_stars=5000).digest
     )
     assert "simulated" in stars.label
     members = stars.select(stars.truth.is_member)

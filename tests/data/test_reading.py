@@ -28,9 +28,7 @@ CSV = "\n".join(LINES) + "\n"
 
 
 def read(text, galaxy="fornax", **options):
-    return de.read_catalog(
-        Upload("stars.txt", text if isinstance(text, bytes) else text.encode()), galaxy, **options
-    )
+    return de.read_catalog(Upload("stars.txt", text if isinstance(text, bytes) else text.encode()), galaxy, **options)
 
 
 def assert_clean(stars, tolerance=1e-9):
@@ -58,8 +56,8 @@ TEXTS = {
     ),
     "title and empty rows": "My stars, 2019,,,\n,,,,\n" + CSV.replace("\n", "\n,,,,\n", 3) + "\n\n",
     "empty columns": "\n".join(f",{line},," for line in LINES),
-    "vizier": "#RESOURCE=yCat\n#Column\tv\n\nid\tRAJ2000\tDEJ2000\tHV\te_HV\n \tdeg\tdeg\tkm/s\tkm/s\n--\t---\t---\t--\t--\n"
-    + "\n".join(LINES[1:]).replace(",", "\t"),
+    "vizier": "#RESOURCE=yCat\n#Column\tv\n\nid\tRAJ2000\tDEJ2000\tHV\te_HV\n"
+    " \tdeg\tdeg\tkm/s\tkm/s\n--\t---\t---\t--\t--\n" + "\n".join(LINES[1:]).replace(",", "\t"),
     "units in names": with_header("Star,RA (deg),Dec [deg],V_helio (km/s),V_helio_err (km/s)"),
     "minus signs": CSV.replace(",-", ",−"),
     "gzip": gzip.compress(CSV.encode()),
@@ -75,16 +73,7 @@ def test_text_as_people_save_it(name):
 
 
 @pytest.mark.parametrize(
-    "kind",
-    [
-        "ascii.ecsv",
-        "fits",
-        "votable",
-        "ascii.mrt",
-        "ascii.fixed_width",
-        "ascii.commented_header",
-        "ascii.rst",
-    ],
+    "kind", ["ascii.ecsv", "fits", "votable", "ascii.mrt", "ascii.fixed_width", "ascii.commented_header", "ascii.rst"]
 )
 def test_formats_are_told_by_content(tmp_path, kind):
     table = CLEAN.copy()
@@ -138,9 +127,7 @@ def test_every_dropped_row_is_listed_with_its_reason():
         stars = read(CSV + "\n".join(bad))
     assert_clean(stars)
     words = ["velocity", "velocity", "impossible", "zero or negative", "4 values", "commented", "outside"]
-    for number, ((place, reason), word) in enumerate(
-        zip(stars.provenance.dropped, words, strict=True), start=14
-    ):
+    for number, ((place, reason), word) in enumerate(zip(stars.provenance.dropped, words, strict=True), start=14):
         assert place == f"line {number}"
         assert word in reason
 
@@ -154,10 +141,7 @@ def test_repeats_are_merged_with_weights_and_binaries_flagged():
         stars = de.read_catalog(table, "fornax")
         assert stars.v_kms[0] == pytest.approx(CLEAN["v"][0] + 0.1 / 5)
         assert stars.v_err_kms[0] == pytest.approx(CLEAN["v_err"][0] / np.sqrt(1.25))
-        assert (stars.n_spectra.tolist(), np.flatnonzero(stars.is_likely_binary).tolist()) == (
-            [2, 2] + 10 * [1],
-            [1],
-        )
+        assert (stars.n_spectra.tolist(), np.flatnonzero(stars.is_likely_binary).tolist()) == ([2, 2] + 10 * [1], [1])
     assert len(de.read_catalog(both, "fornax", merge="none")) == 14
     assert de.read_catalog(both, "fornax", error_floor_kms=2).v_err_kms[5] == np.hypot(2, CLEAN["v_err"][5])
 
@@ -184,13 +168,7 @@ def test_several_galaxies_and_fifty_rows_are_pointed_out():
         [
             CLEAN,
             Table(
-                {
-                    "id": other.ids,
-                    "ra": other.ra_deg,
-                    "dec": other.dec_deg,
-                    "v": other.v_kms,
-                    "v_err": other.v_err_kms,
-                }
+                {"id": other.ids, "ra": other.ra_deg, "dec": other.dec_deg, "v": other.v_kms, "v_err": other.v_err_kms}
             ),
         ]
     )
@@ -307,7 +285,6 @@ def test_files_that_call_for_a_message(shared, path, message):
 
 def test_columns_by_number(shared, real):
     stars = de.read_catalog(
-        shared / "data/formats/headerless/leo1_justin1_spec.dat",
-        columns={"ra": 0, "dec": 1, "v": 6, "v_err": 7},
+        shared / "data/formats/headerless/leo1_justin1_spec.dat", columns={"ra": 0, "dec": 1, "v": 6, "v_err": 7}
     )
     assert stars.digest == real("leo_1").digest

@@ -22,9 +22,7 @@ def test_density_integrates_to_mass(kind):
     for _ in range(4):
         halo = kind(**{name: rng.uniform(*p.limits) for name, p in parameters_of(kind).items()})
         for radius in (0.5, 300, 30_000):
-            mass = quad(
-                lambda x, h=halo: 4 * np.pi * np.exp(3 * x) * h.density(np.exp(x)), -12, np.log(radius)
-            )[0]
+            mass = quad(lambda x, h=halo: 4 * np.pi * np.exp(3 * x) * h.density(np.exp(x)), -12, np.log(radius))[0]
             assert halo.enclosed_mass(radius) == pytest.approx(mass, rel=1e-5)
         assert pickle.loads(pickle.dumps(halo)) == halo
 

@@ -83,9 +83,7 @@ def test_reference_values(shared):
 def test_isotropic_plummer_closed_form_from_the_very_centre():
     radii = np.array([0, 1e-3, 10, 250, 5000, 1e6])
     expected = np.sqrt(3 * np.pi / 64 * G * 1e7 / np.hypot(radii, 250))
-    np.testing.assert_allclose(
-        de.sigma_los(radii, de.Plummer(250, 1e7), de.MassFollowsLight()), expected, rtol=1e-5
-    )
+    np.testing.assert_allclose(de.sigma_los(radii, de.Plummer(250, 1e7), de.MassFollowsLight()), expected, rtol=1e-5)
 
 
 def test_result_is_shaped_like_the_radii_and_units_are_converted():

@@ -27,9 +27,7 @@ def test_settings_drive_the_same_functions_as_a_script():
     explorer.beta = -1
     assert explorer.members is before
     explorer.jump_to_best_fit()
-    assert explorer.halo_model.m300_msun == pytest.approx(
-        de.fit_jeans(members, binned=True).m300_msun, rel=2e-3
-    )
+    assert explorer.halo_model.m300_msun == pytest.approx(de.fit_jeans(members, binned=True).m300_msun, rel=2e-3)
 
 
 def test_a_refused_change_changes_nothing():
@@ -57,13 +55,7 @@ def test_each_galaxy_keeps_its_own_choices():
 
 def test_a_link_restores_every_setting():
     explorer = de.Explorer(
-        "ursa_minor",
-        beta=-0.5,
-        cut=1,
-        search_x_pc=(-100, 300),
-        excluded=["sim-1", "a&b=c"],
-        dark=True,
-        halo="nfw",
+        "ursa_minor", beta=-0.5, cut=1, search_x_pc=(-100, 300), excluded=["sim-1", "a&b=c"], dark=True, halo="nfw"
     )
     explorer.planted = [de.Secondary(10, 20)]
     explorer.pin()
@@ -129,9 +121,7 @@ def test_hostile_values_give_a_picture_or_a_message(page):
         frame = make_frame(PAGES[page], explorer.snapshot())
         assert not [error for error in frame.errors if "went wrong" in error], explorer
         assert not [
-            table
-            for table in frame.contents.values()
-            if isinstance(table, Table) and "nan'" in repr(table.rows)
+            table for table in frame.contents.values() if isinstance(table, Table) and "nan'" in repr(table.rows)
         ], explorer
 
 
@@ -150,12 +140,7 @@ def test_settings_reopen_with_the_same_numbers(tmp_path, is_own):
 
 def test_a_version_1_settings_file_opens_whole():
     explorer = de.Explorer.open(Path(__file__).with_name("settings_v1.json"))
-    assert (len(explorer.stars), explorer.method, explorer.excluded, explorer.beta) == (
-        30,
-        "mixture",
-        ("sim-2",),
-        -0.5,
-    )
+    assert (len(explorer.stars), explorer.method, explorer.excluded, explorer.beta) == (30, "mixture", ("sim-2",), -0.5)
     assert explorer.stars.provenance.original.colnames == ["Name", "ra", "dec", "v", "v_err"]
 
 
@@ -210,12 +195,7 @@ def test_ipywidgets_and_python_share_one_state():
     explorer = de.Explorer("leo_2")
     mass, beta, prior, halo, message = de.controls("star_mass_msun beta prior_beta halo", explorer).children
     mass.children[0].value, halo.children[0].value, prior.children[1].value = 40, "nfw", "-1 to 0,5"
-    assert explorer.choices == {
-        "source": "sim:leo_2",
-        "star_mass_msun": 1e5,
-        "halo": "nfw",
-        "prior_beta": (-1, 0.5),
-    }
+    assert explorer.choices == {"source": "sim:leo_2", "star_mass_msun": 1e5, "halo": "nfw", "prior_beta": (-1, 0.5)}
     explorer.beta = -7  # beyond the slider, which must not clamp the setting
     assert (beta.children[0].value, beta.children[1].value, explorer.beta) == (0, "-7", -7)
     beta.children[1].value = "<b>"

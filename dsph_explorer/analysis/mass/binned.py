@@ -63,18 +63,14 @@ class BinnedFit(JeansFit):
         unit = np.linspace(0, 1, 501)
         low, high = np.interp(self.intervals[name][::2], prior.from_unit(unit), unit)
         margin = 0.7 * (high - low) + 0.005
-        return list(self.space.priors).index(name), np.linspace(
-            max(low - margin, 0), min(high + margin, 1), count
-        )
+        return list(self.space.priors).index(name), np.linspace(max(low - margin, 0), min(high + margin, 1), count)
 
     def chi2_profile(self, name: str, count: int = 40) -> tuple[Array, Array]:
         """Values of one parameter, and the least χ² at each (Figs 10 and 11)."""
         axis, unit = self._axis(name, count)
         start = np.tile(self._best_unit, (count, 1))
         start[:, axis] = unit
-        return self.space.priors[name].from_unit(unit), ChiSquared(self.space, self.profile).lowest(
-            start, [axis]
-        )
+        return self.space.priors[name].from_unit(unit), ChiSquared(self.space, self.profile).lowest(start, [axis])
 
     def chi2_surface(self, x_name: str, y_name: str, count: int = 28) -> tuple[Array, Array, Array]:
         """Values of two parameters, and the least χ² of shape (y, x)."""
@@ -107,12 +103,7 @@ def _crossing(best: float, reached: Array, root: Array, limit: float, side: int)
 
 
 def _region_limits(
-    chi2: ChiSquared,
-    best: Array,
-    least: float,
-    jacobian: Array,
-    rise: float,
-    derived: list[Callable[[Array], Array]],
+    chi2: ChiSquared, best: Array, least: float, jacobian: Array, rise: float, derived: list[Callable[[Array], Array]]
 ) -> Array:
     """(low, high) of each unit parameter, then of each derived quantity, over the region Δχ² <= `rise`.
 
@@ -135,9 +126,7 @@ def _region_limits(
     is_held = which[:, None] == np.arange(count)
     target = np.where(which < count, (centre[which] + offset).clip(0, 1), centre[which] + offset)
     direction = (covariance @ gradient / spread**2).T[which]
-    start = np.where(
-        is_held, target[:, None], (best + direction * (target - centre[which])[:, None]).clip(0, 1)
-    )
+    start = np.where(is_held, target[:, None], (best + direction * (target - centre[which])[:, None]).clip(0, 1))
     pull = np.where(which < count, 0, 3 / spread[which])
 
     def residuals(unit: Array, problem: Indices) -> Array:
@@ -157,14 +146,10 @@ def _region_limits(
     return limits
 
 
-def fit_binned(
-    members: Membership, space: ModelSpace, profile: DispersionProfile, notes: tuple[str, ...]
-) -> BinnedFit:
+def fit_binned(members: Membership, space: ModelSpace, profile: DispersionProfile, notes: tuple[str, ...]) -> BinnedFit:
     count = len(space.priors)
     if len(profile.radius_pc) < count:
-        raise InputError(
-            f"{len(profile.radius_pc)} bins cannot fix {count} parameters. Fit star by star instead."
-        )
+        raise InputError(f"{len(profile.radius_pc)} bins cannot fix {count} parameters. Fit star by star instead.")
     chi2 = ChiSquared(space, profile)
     survey = (0.5 + np.arange(SURVEYED)[:, None] * SEQUENCE_STEPS[:count]) % 1
     starts = survey[np.argsort((chi2.residuals(survey) ** 2).sum(axis=1))[:STARTS]]

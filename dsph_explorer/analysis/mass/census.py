@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from dsph_explorer.analysis.mass.binned import BinnedFit
-from dsph_explorer.analysis.mass.fit import fit_jeans
-from dsph_explorer.analysis.membership.find import Membership, find_members
 from dsph_explorer.analysis.membership.plateau import scan_star_mass
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.data.published import SERRA_GALAXIES

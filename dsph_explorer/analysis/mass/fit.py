@@ -91,16 +91,12 @@ def fit_jeans(
         notes += ("The luminosity is unknown, so the stars are taken to be weightless.",)
     beyond = int((members.stars.radius_pc[members.is_member] >= space.tracer.edge_pc).sum())
     if 2 * beyond > members.n_members:
-        raise InputError(
-            f"Most members lie beyond the tracer's edge at {space.tracer.edge_pc:.0f} pc. Enlarge it."
-        )
+        raise InputError(f"Most members lie beyond the tracer's edge at {space.tracer.edge_pc:.0f} pc. Enlarge it.")
     if beyond:
         notes += (f"{beyond} members beyond the King tidal radius cannot be modelled. Try a Plummer tracer.",)
     if as_published or binned:
         if model_options.get("marginalise") or engine == "nautilus":
-            raise InputError(
-                "Binned fits have no posterior: nautilus and marginalise need the star-by-star fit."
-            )
+            raise InputError("Binned fits have no posterior: nautilus and marginalise need the star-by-star fit.")
         return fit_binned(members, space, dispersion_profile(members, as_published, bins=bins), notes)
     if engine == "auto":
         engine = "fast" if len(space.priors) <= MOST_LIVE_PARAMETERS else "nautilus"

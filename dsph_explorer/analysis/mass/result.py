@@ -61,9 +61,7 @@ class JeansFit(Summarised):
 
     def summary(self) -> list[tuple[str, str]]:
         rows = self.intervals.items()
-        return [
-            (self.caption(name), format(value, ".2f" if "log10" in name else ".3g")) for name, value in rows
-        ]
+        return [(self.caption(name), format(value, ".2f" if "log10" in name else ".3g")) for name, value in rows]
 
     def to_dict(self) -> dict[str, Any]:
         return self.members.stars.to_dict() | {

@@ -111,31 +111,21 @@ class ModelSpace:
         own = parameters_of(type(gravity))
         if held_only := [n for n in priors if n == "beta_rise" or (isinstance(gravity, Mond) and n in own)]:
             raise InputError(f"{held_only[0]} can be set with fixed=, but not fitted.")
-        names = [
-            n for n in dict.fromkeys([*free_parameters(type(gravity), anisotropy), *priors]) if n not in fixed
-        ]
+        names = [n for n in dict.fromkeys([*free_parameters(type(gravity), anisotropy), *priors]) if n not in fixed]
         if "mass_to_light" in names and luminosity_lsun is None:
-            raise InputError(
-                f"{gravity.label} needs the galaxy's luminosity. Give luminosity_lsun with the stars."
-            )
+            raise InputError(f"{gravity.label} needs the galaxy's luminosity. Give luminosity_lsun with the stars.")
         if not names:
-            raise InputError(
-                "Every parameter is fixed, so there is nothing to fit. Use sigma_los for one model."
-            )
+            raise InputError("Every parameter is fixed, so there is nothing to fit. Use sigma_los for one model.")
         held = {"mass_to_light": 1.0, "beta": 0.0, "beta_rise": 0.0, "beta_radius_pc": 300.0}
         if tracer.mass_msun and luminosity_lsun:
             held["mass_to_light"] = tracer.mass_msun / luminosity_lsun
         elif tracer.mass_msun:
-            raise InputError(
-                "A tracer with mass needs the galaxy's luminosity. Give luminosity_lsun with the stars."
-            )
+            raise InputError("A tracer with mass needs the galaxy's luminosity. Give luminosity_lsun with the stars.")
         if anisotropy == "osipkov_merritt":
             held["beta_outer"] = 1.0
         held |= {name: value for name, value in fixed.items() if name not in own}
         gravity = replace(gravity, **{name: value for name, value in fixed.items() if name in own})
-        chosen = {
-            name: _as_prior(name, declared[name], priors.get(name, declared[name].limits)) for name in names
-        }
+        chosen = {name: _as_prior(name, declared[name], priors.get(name, declared[name].limits)) for name in names}
         return cls(tracer, gravity, luminosity_lsun, chosen, held)
 
     def with_measurement_errors(self, galaxy: Galaxy) -> "ModelSpace":
@@ -145,9 +135,7 @@ class ModelSpace:
             "size_factor": galaxy.half_light_rel_err,
             "brightness_factor": galaxy.luminosity_rel_err,
         }
-        return replace(
-            self, priors=self.priors | {name: LogNormal(1.0, error) for name, error in errors.items()}
-        )
+        return replace(self, priors=self.priors | {name: LogNormal(1.0, error) for name, error in errors.items()})
 
     def caption(self, name: str) -> str:
         declared = declared_parameters(type(self.gravity))
@@ -158,9 +146,7 @@ class ModelSpace:
 
     def gravities(self, samples: Samples) -> Gravity:
         own = parameters_of(type(self.gravity))
-        return self.gravity.varied(
-            **{name: values[:, None] for name, values in samples.items() if name in own}
-        )
+        return self.gravity.varied(**{name: values[:, None] for name, values in samples.items() if name in own})
 
     def luminosity(self, samples: Samples) -> Array | float:
         factor = self._column(samples, "brightness_factor") * self._column(samples, "distance_factor") ** 2
@@ -191,35 +177,27 @@ class ModelSpace:
         grid = np.linspace(ln_wanted.min() - 0.01, ln_wanted.max() + 0.01, 96)
         nodes, weights = lagrange_weights((ln_wanted.ravel() - grid[0]) / (grid[1] - grid[0]), len(grid), 4)
         rows = np.arange(len(ln_wanted)).repeat(len(radius_pc))[:, None]
-        return (
-            (self._solve(np.exp(grid), samples)[rows, nodes] * weights).sum(axis=1).reshape(ln_wanted.shape)
-        )
+        return (self._solve(np.exp(grid), samples)[rows, nodes] * weights).sum(axis=1).reshape(ln_wanted.shape)
 
     def _solve(self, radius_pc: Array, samples: Samples) -> Array:
         anisotropy = self._anisotropy(samples)
         anisotropy[:, 2:] /= self.tracer.scale_pc * self.stretch(samples)
         # The grid follows the priors, not the batch, so that a model's value does not depend on its company.
         limits = [self.held["beta"] + min(self.held["beta_rise"], 0), self.held.get("beta_outer", 0)]
-        limits += [
-            getattr(self.priors[name], "low", -3) for name in ("beta", "beta_outer") if name in self.priors
-        ]
+        limits += [getattr(self.priors[name], "low", -3) for name in ("beta", "beta_outer") if name in self.priors]
         parts = []
         for start in range(0, len(anisotropy), MODELS_PER_BATCH):  # batches that stay in the cache
             rows = slice(start, start + MODELS_PER_BATCH)
             part = {name: values[rows] for name, values in samples.items()}
             gravity, stellar, stretch = self.gravities(part), self.stellar_mass(part), self.stretch(part)
             parts.append(
-                solve_batch(
-                    radius_pc, self.tracer, gravity, stellar, anisotropy[rows], (min(limits), 0), stretch
-                )
+                solve_batch(radius_pc, self.tracer, gravity, stellar, anisotropy[rows], (min(limits), 0), stretch)
             )
         return np.concatenate(parts)
 
     def dynamical_mass(self, radius_pc: Array, samples: Samples) -> Array:
         """Of shape (samples, radii)."""
-        stellar = self.stellar_mass(samples) * self.tracer.enclosed_fraction(
-            radius_pc / self.stretch(samples)
-        )
+        stellar = self.stellar_mass(samples) * self.tracer.enclosed_fraction(radius_pc / self.stretch(samples))
         ones = np.ones((len(next(iter(samples.values()))), 1))
         return self.gravities(samples).dynamical_mass(radius_pc, stellar) * ones
 
@@ -242,6 +220,4 @@ class ModelSpace:
         sample = {name: np.array([value]) for name, value in values.items() if not name.endswith("_factor")}
         own = {name: float(values[name]) for name in parameters_of(type(self.gravity)) if name in values}
         tracer = replace(self.tracer, mass_msun=np.asarray(self.stellar_mass(sample)).item())  # type: ignore[type-var]
-        return JeansModel(
-            tracer, replace(self.gravity, **own), Anisotropy(*self._anisotropy(sample)[0].tolist())
-        )
+        return JeansModel(tracer, replace(self.gravity, **own), Anisotropy(*self._anisotropy(sample)[0].tolist()))

@@ -43,8 +43,7 @@ class StarLikelihood:
         grid = np.linspace(t.min(), t.max() + 1e-6, max(RADIAL_NODES, int(np.ptp(t) / 0.2)))
         nodes, weights = lagrange_weights((t - grid[0]) / (grid[1] - grid[0]), len(grid), 4)
         sums = [
-            np.bincount(nodes.ravel(), (weights * row[counts, None]).ravel(), len(grid))
-            for row in sample.ln_likelihood
+            np.bincount(nodes.ravel(), (weights * row[counts, None]).ravel(), len(grid)) for row in sample.ln_likelihood
         ]
         self.table = refine(np.transpose(sums))
         self.radius_pc = tracer.scale_pc * tracer.from_t(grid)[0]
@@ -76,9 +75,9 @@ def _sample_live(likelihood: StarLikelihood, seed: int) -> Posterior:
             samples["rho_msun_pc3"] = density.from_unit((own - 0.5 + density.to_unit(needed.ravel())) % 1)
         return samples, likelihood(samples)
 
-    return deque(
-        refine_plain(evaluate, Mixture.prior(len(space.priors)), GOAL, seed, POINTS_PER_REPLICATE), maxlen=1
-    )[0]
+    return deque(refine_plain(evaluate, Mixture.prior(len(space.priors)), GOAL, seed, POINTS_PER_REPLICATE), maxlen=1)[
+        0
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,10 +139,7 @@ class PosteriorFit(JeansFit):
     def summary(self) -> list[tuple[str, str]]:
         return [
             *super().summary(),
-            (
-                "Wolf estimate (M☉)",
-                f"{self.wolf_mass_msun:.3g} within {self.space.tracer.half_light_3d_pc:.0f} pc",
-            ),
+            ("Wolf estimate (M☉)", f"{self.wolf_mass_msun:.3g} within {self.space.tracer.half_light_3d_pc:.0f} pc"),
             ("Walker estimate (M☉)", f"{self.walker_mass_msun:.3g} within {self.half_light_pc:.0f} pc"),
             ("ln Z", f"{self.ln_evidence:.2f} ± {self.posterior.ln_evidence_err:.2f} ({self.engine} engine)"),
             ("priors", "; ".join(f"{name} {prior}" for name, prior in self.space.priors.items())),

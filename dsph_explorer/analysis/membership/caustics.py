@@ -49,9 +49,7 @@ def _density_peak(x: Array, y: Array) -> tuple[float, float]:
     fixed, factor = _local_widths(x, y, mirror=False)
     # The peak lies among the densest stars, so distant ones need not coarsen the grid.
     densest = factor <= np.median(factor)
-    axes = [
-        np.linspace(z[densest].min() - fixed / 2, z[densest].max() + fixed / 2, SKY_CELLS) for z in (x, y)
-    ]
+    axes = [np.linspace(z[densest].min() - fixed / 2, z[densest].max() + fixed / 2, SKY_CELLS) for z in (x, y)]
     density = kernels.scatter(x, y, fixed * factor, np.ones(len(x)), *axes, False)
     row, column = np.add(np.unravel_index(np.argmax(density[1:-1, 1:-1]), (SKY_CELLS - 2,) * 2), 1)
 
@@ -96,15 +94,6 @@ def locate_caustics(stars: Array, is_candidate: Mask, sigma_kms: float) -> tuple
     amplitude = narrowest * sigma_kms / rows_per_sigma
     error = amplitude * kappa / np.maximum(density.max(axis=0), max(kappa, 1e-300))
     found = Caustics(
-        centre,
-        v_centre,
-        mean_radius,
-        sigma_kms,
-        across_grid * mean_radius,
-        amplitude,
-        error,
-        density,
-        kappa,
-        passes,
+        centre, v_centre, mean_radius, sigma_kms, across_grid * mean_radius, amplitude, error, density, kappa, passes
     )
     return found, np.bincount(inside, minlength=len(v)) > 0

@@ -53,7 +53,7 @@ def prepare_field(stars: Catalog, usable: Indices, window_kms: float, v_guess_km
     ln_flat = -np.log(2 * half_width_kms)
     peak = Gaussian(v[near], stars.v_err_kms[rows][near], least_sigma=0.3)
     channels = [velocity_channel(peak, lambda _: ln_flat), radius_channel(radius[near])]
-    fit = fit_mixture(channels, 1.0 * (np.abs(v[near] - peak_kms) < 20), tolerance=0.004, most_steps=40)
+    fit = fit_mixture(channels, (np.abs(v[near] - peak_kms) < 20).astype(float), tolerance=0.004, most_steps=40)
     outwards = np.argsort(radius[near])
     interlopers = np.exp(np.interp(radius, radius[near][outwards], fit.ln_interlopers_per_kms[outwards]))
     width_kms = np.sqrt(peak.sigma**2 + np.average(peak.errors**2, weights=fit.probability + 1e-12))

@@ -61,7 +61,7 @@ class Membership(Summarised):
     @cached_property
     def probability(self) -> Array:
         """0 or 1, except for the mixture model and published probabilities."""
-        return np.bincount(self.sample.rows, self.sample.probability, len(self.stars))
+        return np.bincount(self.sample.rows, self.sample.probability, len(self.stars)).astype(float)
 
     @cached_property
     def is_member(self) -> Mask:
@@ -133,9 +133,7 @@ class Membership(Summarised):
         return self.stars.to_dict() | {name: getattr(self, name) for name in names.split()}
 
 
-def _by_caustics(
-    field: Field, star_mass_msun: float | None, plateau_rule: str
-) -> tuple[Sample, CausticSteps]:
+def _by_caustics(field: Field, star_mass_msun: float | None, plateau_rule: str) -> tuple[Sample, CausticSteps]:
     if len(field.rows) < FEWEST_STARS:
         raise InputError(f"Too few stars for the caustic method ({len(field.rows)}): use the mixture model.")
     scan = None
@@ -206,11 +204,7 @@ def find_members(
         field = prepare_field(stars, usable, window_kms, v_guess_kms)
         sample, steps = _by_caustics(field, star_mass_msun, plateau_rule)
     else:
-        cut = {
-            "clip": rivals.sigma_clip,
-            "jackknife": rivals.jackknife,
-            "den_hartog": rivals.den_hartog_katgert,
-        }
+        cut = {"clip": rivals.sigma_clip, "jackknife": rivals.jackknife, "den_hartog": rivals.den_hartog_katgert}
         sample = cut[method](prepare_field(stars, usable, window_kms, v_guess_kms))
     if not (sample.probability > 0.5).any():
         raise InputError(f"{METHODS[method]} found no members in {stars.label}. Try another method.")

@@ -98,9 +98,7 @@ def measurement_channel(
         if members_spread:
             members.refit(weight)
         elif np.isnan(members.mean):
-            members.mean = float(
-                np.quantile(members.values, 0.5, weights=weight + 1e-12, method="inverted_cdf")
-            )
+            members.mean = float(np.quantile(members.values, 0.5, weights=weight + 1e-12, method="inverted_cdf"))
         else:
             members.refit(weight * np.exp(-np.logaddexp(0, wild - members.ln_density())))
             members.sigma = least_sigmas[0]
@@ -121,9 +119,7 @@ class MixtureFit:
     ln_likelihood: float
 
 
-def fit_mixture(
-    channels: Sequence[Channel], probability: Array, tolerance: float, most_steps: int
-) -> MixtureFit:
+def fit_mixture(channels: Sequence[Channel], probability: Array, tolerance: float, most_steps: int) -> MixtureFit:
     """Iterate from a first guess until no probability moves by `tolerance`. The first channel is the velocity."""
     for _ in range(most_steps):
         terms = [channel(probability) for channel in channels]

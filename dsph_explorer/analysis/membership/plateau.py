@@ -38,9 +38,7 @@ class Plateau:
 def _mode(sigma_kms: Array) -> float:
     cell = MODE_WIDTH / 25
     position = np.log(sigma_kms / sigma_kms.min()) / cell
-    counts = gaussian_filter1d(
-        np.bincount(np.rint(position).astype(np.intp)).astype(float), 25, mode="constant"
-    )
+    counts = gaussian_filter1d(np.bincount(np.rint(position).astype(np.intp)).astype(float), 25, mode="constant")
     return float(sigma_kms.min() * np.exp(cell * np.argmax(counts)))
 
 
@@ -52,9 +50,7 @@ def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Pla
     level = np.flatnonzero(deviation <= max(0.1, deviation.min()))
     nodes = np.sort(np.argsort(deviation, kind="stable")[:15]) if rule == "paper" else level
     x1, x2 = (int(end[np.argmin(deviation[end])]) for end in (nodes[:5], nodes[-5:]))
-    against = (
-        f"σ settles at {sigma_kms:.1f} km/s, but the velocity peak is {field.peak_width_kms:.1f} km/s wide"
-    )
+    against = f"σ settles at {sigma_kms:.1f} km/s, but the velocity peak is {field.peak_width_kms:.1f} km/s wide"
     fault = ""
     if field.peak_significance < LEAST_SIGNIFICANCE:
         fault = "No plateau: no peak stands out of these velocities, or there are too few stars to show one."
@@ -63,9 +59,7 @@ def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Pla
     elif sigma_kms > (1 + WIDTH_TOLERANCE) * field.peak_width_kms:
         fault = f"No plateau: m is too large, so the tree sorts stars by position alone ({against})."
     elif len(level) < FEWEST_NODES:
-        fault = (
-            f"No plateau: only {len(level)} nodes share a dispersion: m is too small, or the stars too few."
-        )
+        fault = f"No plateau: only {len(level)} nodes share a dispersion: m is too small, or the stars too few."
     return Plateau(branch, sigma_kms, nodes, x1, x2, fault)
 
 
@@ -109,8 +103,6 @@ def scan_field(field: Field) -> MassScan:
     return MassScan(field.stars.label, masses, np.array([p.sigma_kms for p in plateaus]), has_plateau, limits)
 
 
-def scan_star_mass(
-    stars: Catalog, window_kms: float = WINDOW_KMS, v_guess_kms: float | None = None
-) -> MassScan:
+def scan_star_mass(stars: Catalog, window_kms: float = WINDOW_KMS, v_guess_kms: float | None = None) -> MassScan:
     """Try star masses over 3.4 decades, about the one at which neighbours' pull matches the dispersion."""
     return scan_field(prepare_field(stars, np.arange(len(stars)), window_kms, v_guess_kms))

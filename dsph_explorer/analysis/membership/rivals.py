@@ -83,9 +83,7 @@ def den_hartog_katgert(field: Field) -> Sample:
         kept = stays
 
 
-def _uncut(
-    stars: Catalog, rows: Indices, centre_kms: float, interlopers: Array, weight: Array, p: Array
-) -> Sample:
+def _uncut(stars: Catalog, rows: Indices, centre_kms: float, interlopers: Array, weight: Array, p: Array) -> Sample:
     offset, no_cut = stars.v_kms[rows] - centre_kms, np.full(len(rows), np.inf)
     return Sample(rows, stars.radius_pc[rows], offset, stars.v_err_kms[rows], no_cut, interlopers, weight, p)
 
@@ -122,22 +120,18 @@ def _extra_channels(stars: Catalog, rows: Indices) -> list[mixture.Channel]:
 def mixture_model(stars: Catalog, rows: Indices, v_guess_kms: float | None) -> Sample:
     """Velocity, radius, and metallicity and proper motion where there are any. Each velocity peak is tried."""
     v, fits = stars.v_kms[rows], []
-    for peak_kms in (
-        velocity_peaks_kms(v)[: 1 if len(v) > 5000 else 4] if v_guess_kms is None else [v_guess_kms]
-    ):
+    for peak_kms in velocity_peaks_kms(v)[: 1 if len(v) > 5000 else 4] if v_guess_kms is None else [v_guess_kms]:
         members = mixture.Gaussian(v, stars.v_err_kms[rows], least_sigma=1.0)
         channels = [
             mixture.velocity_channel(members, mixture.smooth_foreground(v)),
             mixture.radius_channel(stars.radius_pc[rows]),
             *_extra_channels(stars, rows),
         ]
-        fit = mixture.fit_mixture(channels, 1.0 * (np.abs(v - peak_kms) < 15), tolerance=0.002, most_steps=60)
+        fit = mixture.fit_mixture(channels, (np.abs(v - peak_kms) < 15).astype(float), tolerance=0.002, most_steps=60)
         # A component as hot as the Milky Way is the Milky Way.
         fits.append((members.sigma < 25, fit.ln_likelihood, members.mean, fit))
     *_, centre_kms, fit = max(fits, key=lambda candidate: candidate[:2])
     # Kept by what the other evidence says, and generously by velocity, so that the wings stay whole.
     matters = (fit.probability > 1e-6) | (np.abs(v - centre_kms) < 60)
     interlopers = np.exp(fit.ln_interlopers_per_kms[matters])
-    return _uncut(
-        stars, rows[matters], centre_kms, interlopers, np.ones(matters.sum()), fit.probability[matters]
-    )
+    return _uncut(stars, rows[matters], centre_kms, interlopers, np.ones(matters.sum()), fit.probability[matters])

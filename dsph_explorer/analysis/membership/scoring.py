@@ -37,10 +37,7 @@ class MethodComparison(Summarised):
             rows.append((METHODS[method], text))
         if self.stars.truth and self.stars.truth.sigma_kms:
             rows.append(
-                (
-                    "Truth",
-                    f"{self.stars.truth.is_member.sum():,} members, σ = {self.stars.truth.sigma_kms:.2f} km/s",
-                )
+                ("Truth", f"{self.stars.truth.is_member.sum():,} members, σ = {self.stars.truth.sigma_kms:.2f} km/s")
             )
         return rows + [(METHODS[method], reason) for method, reason in self.failures.items()]
 

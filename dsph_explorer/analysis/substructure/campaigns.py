@@ -51,20 +51,13 @@ class _Mocks:
         stars, rng = self.model.stars, np.random.default_rng([self.seed, index, 1])
         if self.kind == "scrambled":
             order = rng.permutation(len(stars))
-            return self.analyse(
-                replace(stars, v_kms=stars.v_kms[order], err_kms=stars.err_kms[order]), [index, 2]
-            )
+            return self.analyse(replace(stars, v_kms=stars.v_kms[order], err_kms=stars.err_kms[order]), [index, 2])
         v_kms, sigma_kms = self.model.null.mean[:2]
         if self.objects:
             planted = self.objects[index % len(self.objects)]
             falls = rng.random(len(stars)) < planted.fraction_at(stars.frame, stars.x_pc, stars.y_pc)
-            v_kms, sigma_kms = (
-                v_kms + falls * planted.v_offset_kms,
-                np.where(falls, planted.sigma_kms, sigma_kms),
-            )
-        return self.analyse(
-            replace(stars, v_kms=rng.normal(v_kms, np.hypot(sigma_kms, stars.err_kms))), [index, 2]
-        )
+            v_kms, sigma_kms = (v_kms + falls * planted.v_offset_kms, np.where(falls, planted.sigma_kms, sigma_kms))
+        return self.analyse(replace(stars, v_kms=rng.normal(v_kms, np.hypot(sigma_kms, stars.err_kms))), [index, 2])
 
     @property
     def identity(self) -> str:
@@ -137,11 +130,7 @@ class Calibration(Summarised):
 
     def to_dict(self) -> dict[str, Any]:
         by_statistic = {
-            name: {
-                "data": self.observed[name],
-                "confidence": self.confidence(name),
-                "mocks": getattr(self, name),
-            }
+            name: {"data": self.observed[name], "confidence": self.confidence(name), "mocks": getattr(self, name)}
             for name in STATISTICS
         }
         return {"stars": self.label, "kind": self.kind} | by_statistic
@@ -170,9 +159,7 @@ def calibrate(
     observed = dict(zip(STATISTICS, mocks.analyse(mocks.model.stars, [0, 3]), strict=False))
 
     def result(rows: Array) -> Calibration:
-        return Calibration(
-            mocks.model.stars.catalog.label, kind, observed, *rows[:, 1 : 1 + len(STATISTICS)].T
-        )
+        return Calibration(mocks.model.stars.catalog.label, kind, observed, *rows[:, 1 : 1 + len(STATISTICS)].T)
 
     return mocks.run(n_mocks, result, on_progress, executor=executor, checkpoint=checkpoint)
 
@@ -198,9 +185,7 @@ class Injections(Summarised):
     @property
     def found_fraction(self) -> Array:
         """One entry an object, shaped (y, x) for a map; NaN where no mock has finished."""
-        tried, found = (
-            np.bincount(self.which, weight, len(self.objects)) for weight in (None, self.is_found)
-        )
+        tried, found = (np.bincount(self.which, weight, len(self.objects)) for weight in (None, self.is_found))
         fraction = np.where(tried > 0, found / np.maximum(tried, 1), np.nan)
         return fraction.reshape(-1, len(self.grid_pc[0])) if self.grid_pc else fraction
 
@@ -210,10 +195,7 @@ class Injections(Summarised):
     def summary(self) -> list[tuple[str, str]]:
         ln_bayes = np.quantile(self.statistics["ln_bayes"], [0.5, 0.16, 0.84])
         return [
-            (
-                "found",
-                f"{self.is_found.sum()} of {len(self.which)} (ln B > {DETECTED_LN_BAYES}, in the right place)",
-            ),
+            ("found", f"{self.is_found.sum()} of {len(self.which)} (ln B > {DETECTED_LN_BAYES}, in the right place)"),
             ("ln B", "{:.1f} ({:.1f} to {:.1f})".format(*ln_bayes)),
         ]
 

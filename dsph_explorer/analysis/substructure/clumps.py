@@ -38,15 +38,7 @@ def find_clumps(model: SearchModel) -> list[Clump]:
         x, y = stars.x_pc[own], stars.y_pc[own]
         radius = 1.5 * np.sqrt(x.var(axis=1) + y.var(axis=1)).clip(priors.radius_pc[0] / 1.5)
         groups.append(
-            [
-                gain,
-                x.mean(axis=1),
-                y.mean(axis=1),
-                radius,
-                mean,
-                sigma,
-                np.sqrt(variance.mean(axis=1) / count),
-            ]
+            [gain, x.mean(axis=1), y.mean(axis=1), radius, mean, sigma, np.sqrt(variance.mean(axis=1) / count)]
         )
     gain, x, y, radius, mean, sigma, blur = np.hstack(groups)
     outside = np.maximum(np.abs(x - x.clip(*priors.x_pc)), np.abs(y - y.clip(*priors.y_pc)))
@@ -67,8 +59,7 @@ def find_clumps(model: SearchModel) -> list[Clump]:
         }
         # A clump that stands out must be dense, so its share lies in the upper part of the prior.
         clumps.append(
-            {name: (end.mean(), max(np.ptp(end) / 2, 1e-3)) for name, end in ends.items()}
-            | {"fraction": (0.6, 0.7)}
+            {name: (end.mean(), max(np.ptp(end) / 2, 1e-3)) for name, end in ends.items()} | {"fraction": (0.6, 0.7)}
         )
         gain[np.hypot(x - x[k], y - y[k]) < radius[k] + radius] = 0
     return clumps
@@ -78,17 +69,10 @@ def with_clumps(proposal: Mixture, clumps: Sequence[Clump], names: Sequence[str]
     """Adds a component for each clump. `names` are the proposal's dimensions; others keep its first component's."""
     if not clumps:
         return proposal
-    means, factors = (
-        proposal.means[:1].repeat(len(clumps), axis=0),
-        proposal.factors[:1].repeat(len(clumps), axis=0),
-    )
+    means, factors = (proposal.means[:1].repeat(len(clumps), axis=0), proposal.factors[:1].repeat(len(clumps), axis=0))
     for k, clump in enumerate(clumps):
         for axis, name in enumerate(names):
             if name in clump:
                 means[k, axis], factors[k, axis, axis] = clump[name]
-    weights = np.concatenate(
-        [(1 - CLUMP_SHARE) * proposal.weights, np.full(len(clumps), CLUMP_SHARE / len(clumps))]
-    )
-    return Mixture(
-        weights, np.concatenate([proposal.means, means]), np.concatenate([proposal.factors, factors])
-    )
+    weights = np.concatenate([(1 - CLUMP_SHARE) * proposal.weights, np.full(len(clumps), CLUMP_SHARE / len(clumps))])
+    return Mixture(weights, np.concatenate([proposal.means, means]), np.concatenate([proposal.factors, factors]))

@@ -24,10 +24,7 @@ from dsph_explorer.units import Array
 TOLERANCE = 0.05
 MEMBERSHIP_DRAWS = 1000
 STATISTICS = {"total_membership": "Total membership", "d_kl": "D_KL", "dic": "DIC", "ln_bayes": "ln B"}
-CAPTIONS = PARAMETER_CAPTIONS | {
-    "v_east_kms": "Transverse v, east (km/s)",
-    "v_north_kms": "Transverse v, north (km/s)",
-}
+CAPTIONS = PARAMETER_CAPTIONS | {"v_east_kms": "Transverse v, east (km/s)", "v_north_kms": "Transverse v, north (km/s)"}
 
 Stars = Catalog | Membership | SearchStars
 
@@ -59,9 +56,7 @@ class Detection(Summarised):
         if len(self.model.objects) > 1:
             return "no test: the boxes were chosen from these data"
         if self.ln_bayes < 1:
-            return (
-                "no detection (inconclusive)" if self.ln_bayes > -1 else "no detection (the data favour none)"
-            )
+            return "no detection (inconclusive)" if self.ln_bayes > -1 else "no detection (the data favour none)"
         return f"{evidence_in_words(self.ln_bayes)} evidence for an object"
 
     @property
@@ -96,7 +91,7 @@ class Detection(Summarised):
     def membership(self) -> Array:
         """Each catalogue row's chance of belonging to an object; 0 for stars that were not searched."""
         stars = self.model.stars
-        return np.bincount(stars.rows, self.membership_by_object.sum(axis=0), len(stars.catalog))
+        return np.bincount(stars.rows, self.membership_by_object.sum(axis=0), len(stars.catalog)).astype(float)
 
     @property
     def total_membership(self) -> float:
@@ -127,9 +122,7 @@ class Detection(Summarised):
     def notes(self) -> list[str]:
         notes = list(self.model.stars.notes)
         if not self.converged:
-            notes.append(
-                "Not converged: ln B may be further off than its error says. Check it with nautilus."
-            )
+            notes.append("Not converged: ln B may be further off than its error says. Check it with nautilus.")
         if np.abs(self.model.null.normal_mean[:2]).max() > 2.2:
             notes.append("The primary's velocity or dispersion presses against its prior. Widen that prior.")
         return notes
@@ -141,10 +134,7 @@ class Detection(Summarised):
         return [
             ("verdict", self.verdict),
             ("ln B", f"{self.ln_bayes:.2f} ± {self.ln_bayes_err:.2f} ({self.engine} engine)"),
-            *(
-                (STATISTICS[name], f"{getattr(self, name):.1f}")
-                for name in ("d_kl", "dic", "total_membership")
-            ),
+            *((STATISTICS[name], f"{getattr(self, name):.1f}") for name in ("d_kl", "dic", "total_membership")),
         ]
 
     def summary(self) -> list[tuple[str, str]]:
@@ -152,9 +142,7 @@ class Detection(Summarised):
         for name in self.model.priors:
             which = f" {1 + name.endswith('_2')}" if several else ""
             caption = CAPTIONS[name.removesuffix("_2")].replace("Object", "Object" + which)
-            rows.append(
-                (caption, format(self.interval(name), ".2g" if name.startswith("fraction") else ".1f"))
-            )
+            rows.append((caption, format(self.interval(name), ".2g" if name.startswith("fraction") else ".1f")))
         if several:
             rows += [(f"Object {k + 1} f_local", f"{self.f_local(k):.0%}") for k in range(2)]
         return rows + [("note", note) for note in self.notes]
@@ -168,14 +156,8 @@ class Detection(Summarised):
         }
 
 
-def search_priors(
-    stars: SearchStars, cut: int, priors: SearchPriors | Mapping[str, Limits] | None
-) -> SearchPriors:
-    return (
-        priors
-        if isinstance(priors, SearchPriors)
-        else SearchPriors.preset(stars, cut).changed(**(priors or {}))
-    )
+def search_priors(stars: SearchStars, cut: int, priors: SearchPriors | Mapping[str, Limits] | None) -> SearchPriors:
+    return priors if isinstance(priors, SearchPriors) else SearchPriors.preset(stars, cut).changed(**(priors or {}))
 
 
 def _run(
@@ -190,9 +172,7 @@ def _run(
     choose("shape", model.shape, SHAPES)
     require_between("tolerance", tolerance, 1e-4, 10)
     if engine == "nautilus":
-        return Detection(
-            model, sample_with_nautilus(model, seed, on_progress, **(sampler_options or {})), engine, seed
-        )
+        return Detection(model, sample_with_nautilus(model, seed, on_progress, **(sampler_options or {})), engine, seed)
     # Larger catalogues get fewer blocks, so that a search that cannot converge still ends in seconds.
     most_effort = int(np.clip(200_000 / (len(model.stars) + 500) * max(TOLERANCE / tolerance, 1), 8, 1024))
     for posterior in sample_fast(model, Goal(tolerance, 1500, most_effort), seed):
@@ -222,9 +202,7 @@ def detect(
     on_progress: told of each refinement, with the result so far.
     """
     searched = SearchStars.of(stars)
-    return _run(
-        SearchModel(searched, (search_priors(searched, cut, priors),), shape, perspective), seed, **options
-    )
+    return _run(SearchModel(searched, (search_priors(searched, cut, priors),), shape, perspective), seed, **options)
 
 
 def pair_centres(stars: SearchStars, seed: int = 0) -> list[tuple[float, float]]:
@@ -254,16 +232,12 @@ def detect_pair(
     """
     searched = SearchStars.of(stars)
     if centres_pc is None and len(centres_pc := pair_centres(searched, seed)) < 2:
-        raise InputError(
-            "These stars do not show two separate objects. Give both centres to fit them anyway."
-        )
-    if np.shape(centres_pc) != (2, 2):
+        raise InputError("These stars do not show two separate objects. Give both centres to fit them anyway.")
+    if centres_pc is None or np.array(centres_pc).shape != (2, 2):
         raise InputError("Give two centres, as in centres_pc=[(250, -70), (-240, 230)].")
     box_pc = SearchPriors.preset(searched, 2).x_pc[1] / 6 if box_pc is None else box_pc
     objects = tuple(
-        search_priors(searched, cut, own).changed(
-            x_pc=(x - box_pc, x + box_pc), y_pc=(y - box_pc, y + box_pc)
-        )
+        search_priors(searched, cut, own).changed(x_pc=(x - box_pc, x + box_pc), y_pc=(y - box_pc, y + box_pc))
         for (x, y), cut, own in zip(centres_pc, cuts, priors, strict=True)
     )
     return _run(SearchModel(searched, objects, shape, perspective), seed, **options)

@@ -84,10 +84,7 @@ class _DiscRounds:
 
         for k, priors in enumerate(self.model.objects):
             own = drawn.unit[len(self.host_priors) + 3 * k :]
-            v, sigma = (
-                priors["v_secondary_kms"].from_unit(own[0]),
-                priors["sigma_secondary_kms"].from_unit(own[1]),
-            )
+            v, sigma = (priors["v_secondary_kms"].from_unit(own[0]), priors["sigma_secondary_kms"].from_unit(own[1]))
             centres = proposals[1 + 2 * k].draw(rng, blocks, CENTRES)
             x, y = priors["x_pc"].from_unit(centres.unit[0]), priors["y_pc"].from_unit(centres.unit[1])
             radii = proposals[2 + 2 * k].draw(rng, blocks, RADII)
@@ -115,17 +112,13 @@ class _DiscRounds:
             ln_weights, ln_ratio = self._mend_overlaps(samples, ln_weights, ln_ratio)
         return Round(ln_weights + ln_null, ln_ratio + ln_null, samples | {LN_RATIO: ln_ratio}, normal)
 
-    def _mend_overlaps(
-        self, samples: dict[str, Array], ln_weights: Array, ln_ratio: Array
-    ) -> tuple[Array, Array]:
+    def _mend_overlaps(self, samples: dict[str, Array], ln_weights: Array, ln_ratio: Array) -> tuple[Array, Array]:
         """The ratio is one factor a disc except for stars that both cover, so reweight those draws exactly."""
         apart = np.hypot(samples["x_pc"] - samples["x_pc_2"], samples["y_pc"] - samples["y_pc_2"])
         touch = apart < samples["radius_pc"] + samples["radius_pc_2"]
         exact = ln_ratio.copy()
         if touch.any():
-            exact[touch] = np.subtract(
-                *self.model.ln_likelihoods({name: row[touch] for name, row in samples.items()})
-            )
+            exact[touch] = np.subtract(*self.model.ln_likelihoods({name: row[touch] for name, row in samples.items()}))
         return ln_weights + exact - ln_ratio, exact
 
 

@@ -30,10 +30,7 @@ class KinematicMaps(Summarised):
         return f"Local kinematics of {self.stars.catalog.label}"
 
     def summary(self) -> list[tuple[str, str]]:
-        rows = [
-            ("window", f"{self.window_arcmin:g}′ square"),
-            ("cells", f"{np.isfinite(self.v_kms).sum()} filled"),
-        ]
+        rows = [("window", f"{self.window_arcmin:g}′ square"), ("cells", f"{np.isfinite(self.v_kms).sum()} filled")]
         if np.isfinite(self.v_kms).any():
             for name, values in (("velocity", self.v_kms), ("dispersion", self.sigma_kms)):
                 rows.append((name, f"{np.nanmin(values):.1f} to {np.nanmax(values):.1f} km/s"))
@@ -58,9 +55,5 @@ def kinematic_maps(stars: Stars, window_arcmin: float | None = None, fewest_star
     half_width_pc = window_arcmin * searched.frame.galaxy.pc_per_arcmin / 2
     by_x = np.ascontiguousarray(rows[:, np.argsort(searched.x_pc)])
     return KinematicMaps(
-        searched,
-        window_arcmin,
-        x_pc,
-        y_pc,
-        *window_moments(by_x, x_pc, y_pc, half_width_pc, int(fewest_stars)),
+        searched, window_arcmin, x_pc, y_pc, *window_moments(by_x, x_pc, y_pc, half_width_pc, int(fewest_stars))
     )

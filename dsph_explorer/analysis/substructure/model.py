@@ -46,15 +46,11 @@ class SearchModel:
     @property
     def host_priors(self) -> dict[str, Prior]:
         motion = dict.fromkeys(TRANSVERSE_PARAMETERS if self.perspective else (), TRANSVERSE_PRIOR)
-        return {name: self.objects[0][name] for name in PRIMARY_PARAMETERS} | motion
+        return {**{name: self.objects[0][name] for name in PRIMARY_PARAMETERS}, **motion}
 
     @property
     def priors(self) -> dict[str, Prior]:
-        own = {
-            named(name, k): priors[name]
-            for k, priors in enumerate(self.objects)
-            for name in OBJECT_PARAMETERS
-        }
+        own = {named(name, k): priors[name] for k, priors in enumerate(self.objects) for name in OBJECT_PARAMETERS}
         return self.host_priors | own
 
     def _batches(self, samples: Samples) -> Iterator[Samples]:
@@ -78,9 +74,7 @@ class SearchModel:
             v, sigma, x, y, radius, fraction = (batch[named(name, k)] for name in OBJECT_PARAMETERS)
             profile = SHAPES[self.shape](np.sqrt((stars.x_pc - x) ** 2 + (stars.y_pc - y) ** 2) / radius)
             contrast = profile * (odds(fraction) / radius**2) / stars.primary_density
-            terms.append(
-                np.where(contrast > 0, np.log(np.maximum(contrast, 1e-300)) + ln_normal(v, sigma), -np.inf)
-            )
+            terms.append(np.where(contrast > 0, np.log(np.maximum(contrast, 1e-300)) + ln_normal(v, sigma), -np.inf))
             total = total + contrast
         return np.stack(terms) - np.log(total), terms[0]
 

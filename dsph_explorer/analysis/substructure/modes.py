@@ -40,10 +40,7 @@ def find_modes(model: SearchModel, seed: int) -> list[Mode]:
     Discs that touch a mode's own disc are counted with it, since they owe their likelihood to its stars.
     """
     priors, tiles = model.objects[0], []
-    edges = [
-        pairwise(np.linspace(*limits, n + 1))
-        for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)
-    ]
+    edges = [pairwise(np.linspace(*limits, n + 1)) for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)]
     for number, (x_pc, y_pc) in enumerate(product(*edges)):
         tile = replace(model, objects=(priors.changed(x_pc=x_pc, y_pc=y_pc),))
         tiles.append(deque(sample_fast(tile, TILE_GOAL, [seed, number]), maxlen=1)[0])
@@ -53,9 +50,7 @@ def find_modes(model: SearchModel, seed: int) -> list[Mode]:
     x, y, radius = samples["x_pc"], samples["y_pc"], samples["radius_pc"]
 
     def part(is_in: np.ndarray) -> Posterior:
-        return Posterior(
-            {n: v[is_in] for n, v in samples.items()}, ln_share[is_in], ln_share[is_in], 0, 0, True
-        )
+        return Posterior({n: v[is_in] for n, v in samples.items()}, ln_share[is_in], ln_share[is_in], 0, 0, True)
 
     modes: list[Mode] = []
     left = (samples[LN_RATIO] > LEAST_LN_RATIO) & np.isfinite(ln_share)

@@ -52,11 +52,7 @@ class ObjectNature(Summarised):
 
     @property
     def stars_only_sigma_kms(self) -> float | None:
-        return (
-            self.sigma_kms * (STELLAR_MASS_TO_LIGHT / self.mass_to_light) ** 0.5
-            if self.mass_to_light
-            else None
-        )
+        return self.sigma_kms * (STELLAR_MASS_TO_LIGHT / self.mass_to_light) ** 0.5 if self.mass_to_light else None
 
     @property
     def sigma_less_binaries_kms(self) -> float:
@@ -84,9 +80,7 @@ class ObjectNature(Summarised):
 
     def summary(self) -> list[tuple[str, str]]:
         distance = np.array(max(self.projected_distance_pc, 1.0))
-        jacobi = "{:.0f} (NFW), {:.0f} (cored)".format(
-            *(self.jacobi_radius_pc(distance, host) for host in HOSTS)
-        )
+        jacobi = "{:.0f} (NFW), {:.0f} (cored)".format(*(self.jacobi_radius_pc(distance, host) for host in HOSTS))
         rows = [
             ("luminosity (L☉)", self.luminosity_lsun, ".2g"),
             ("half-light mass (M☉)", self.half_light_mass_msun, ".2g"),
@@ -99,10 +93,7 @@ class ObjectNature(Summarised):
             ("radius (pc)", self.radius_pc, ".0f"),
             ("Jacobi radius as projected (pc)", jacobi, ""),
         ]
-        return [
-            (name, "needs the galaxy's luminosity" if x is None else format(x, spec))
-            for name, x, spec in rows
-        ]
+        return [(name, "needs the galaxy's luminosity" if x is None else format(x, spec)) for name, x, spec in rows]
 
 
 def describe_object(found: Detection, index: int = 0) -> ObjectNature:
@@ -111,10 +102,5 @@ def describe_object(found: Detection, index: int = 0) -> ObjectNature:
     x, y, radius, sigma = (
         found.interval(name, index).value for name in ("x_pc", "y_pc", "radius_pc", "sigma_secondary_kms")
     )
-    share, host_sigma = (
-        float(found.membership_by_object[index].mean()),
-        found.interval("sigma_primary_kms").value,
-    )
-    return ObjectNature(
-        stars.catalog.label, stars.frame, host_sigma, float(np.hypot(x, y)), radius, sigma, share
-    )
+    share, host_sigma = (float(found.membership_by_object[index].mean()), found.interval("sigma_primary_kms").value)
+    return ObjectNature(stars.catalog.label, stars.frame, host_sigma, float(np.hypot(x, y)), radius, sigma, share)

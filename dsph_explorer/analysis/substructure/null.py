@@ -26,16 +26,12 @@ class NullFit:
     normal_covariance: Array
 
 
-def fit_null(
-    stars: SearchStars, priors: SearchPriors, perspective: bool, weight: Array | float = 1.0
-) -> NullFit:
+def fit_null(stars: SearchStars, priors: SearchPriors, perspective: bool, weight: Array | float = 1.0) -> NullFit:
     """By quadrature over velocity and dispersion. The gradient is linear, so it integrates out exactly."""
     origin = float(stars.v_kms.mean())
     v_low, v_high = np.subtract(priors.v_primary_kms, origin)
     gradient = (
-        [TRANSVERSE_PRIOR.sigma * stars.east_rad, TRANSVERSE_PRIOR.sigma * stars.north_rad]
-        if perspective
-        else []
+        [TRANSVERSE_PRIOR.sigma * stars.east_rad, TRANSVERSE_PRIOR.sigma * stars.north_rad] if perspective else []
     )
     design = np.stack([stars.v_kms - origin, np.ones(len(stars)), *gradient])
     products = design[:, None] * design * weight
@@ -54,11 +50,7 @@ def fit_null(
             np.minimum(np.maximum(best, v_low) + reach, v_high),
         )
         v = start + (stop - start) * _SHARES
-        constant = (
-            reduced[:, 0, 0]
-            + (weight * np.log(2 * np.pi * variance)).sum(axis=1)
-            - np.linalg.slogdet(spread)[1]
-        )
+        constant = reduced[:, 0, 0] + (weight * np.log(2 * np.pi * variance)).sum(axis=1) - np.linalg.slogdet(spread)[1]
         ln_likelihood = -0.5 * (constant[:, None] + precision * ((v - best) ** 2 - best**2))
         matters = np.flatnonzero(ln_likelihood.max(axis=1) > ln_likelihood.max() - 20)
         if len(matters) >= len(sigma) / 3 or high - low < 1e-9 * high:

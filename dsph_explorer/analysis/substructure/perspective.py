@@ -53,9 +53,7 @@ class Perspective(Summarised):
 
     def summary(self) -> list[tuple[str, str]]:
         def pair(values: Array, errors: Array, spec: str) -> str:
-            return ", ".join(
-                f"{value:{spec}} ± {error:{spec}}" for value, error in zip(values, errors, strict=True)
-            )
+            return ", ".join(f"{value:{spec}} ± {error:{spec}}" for value, error in zip(values, errors, strict=True))
 
         return [
             ("v east, north (km/s)", pair(self.v_kms, self.v_err_kms, ".0f")),

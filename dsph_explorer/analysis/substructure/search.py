@@ -48,9 +48,7 @@ class SearchStars:
         notes = []
         if isinstance(stars, Membership):
             if stars.method not in UNCUT_METHODS:
-                notes.append(
-                    f"{METHODS[stars.method]} cut in velocity, so the mixture model's members are searched."
-                )
+                notes.append(f"{METHODS[stars.method]} cut in velocity, so the mixture model's members are searched.")
                 excluded = stars.stars.ids[stars.excluded]
                 stars = find_members(stars.stars, "mixture", exclude=excluded, v_guess_kms=stars.v_sys_kms)
             catalog, rows = stars.stars, np.flatnonzero(stars.is_member)
@@ -64,9 +62,7 @@ class SearchStars:
         v_kms, frame = catalog.v_kms[rows], Frame.of(catalog.galaxy)
         require_spread(v_kms, "are members")
         if v_kms.std() > 30:
-            notes.append(
-                "These velocities spread like foreground. Search find_members(stars, 'mixture') instead."
-            )
+            notes.append("These velocities spread like foreground. Search find_members(stars, 'mixture') instead.")
         sky = catalog.ra_deg[rows], catalog.dec_deg[rows]
         x_pc, y_pc = frame.positions_pc(*sky)
         if beyond := int((frame.elliptical_radius_pc(x_pc, y_pc) > frame.king.tidal_pc).sum()):
@@ -74,15 +70,7 @@ class SearchStars:
                 f"Stars beyond the King radius ({beyond}) get the primary's density at {EDGE_SHARE:.0%} of it."
             )
         return cls(
-            catalog,
-            rows,
-            frame,
-            x_pc,
-            y_pc,
-            *frame.offsets_rad(*sky),
-            v_kms,
-            catalog.v_err_kms[rows],
-            tuple(notes),
+            catalog, rows, frame, x_pc, y_pc, *frame.offsets_rad(*sky), v_kms, catalog.v_err_kms[rows], tuple(notes)
         )
 
 
@@ -108,9 +96,7 @@ class SearchPriors:
             for limit in (low, high):
                 require_between(f"A limit of the prior on {name}", limit, least, most)
             if not low < high:
-                raise InputError(
-                    f"The prior on {name} is empty: its lower limit {low:g} must be below {high:g}."
-                )
+                raise InputError(f"The prior on {name} is empty: its lower limit {low:g} must be below {high:g}.")
             object.__setattr__(self, name, (float(low), float(high)))
 
     def __getitem__(self, name: str) -> Uniform:
@@ -118,9 +104,7 @@ class SearchPriors:
 
     def changed(self, **limits: Limits) -> "SearchPriors":
         if unknown := limits.keys() - {field.name for field in fields(self)}:
-            raise InputError(
-                f"There is no prior on {min(unknown)}. Choose among: {', '.join(PARAMETER_CAPTIONS)}."
-            )
+            raise InputError(f"There is no prior on {min(unknown)}. Choose among: {', '.join(PARAMETER_CAPTIONS)}.")
         return replace(self, **limits)
 
     @classmethod
@@ -137,11 +121,7 @@ class SearchPriors:
         if galaxy.key == "ursa_minor":
             centre, heat, ahead, minor = PACE_V_SYS_KMS, 1.0, 10, 400.0
         else:
-            centre, heat, ahead = (
-                round(float(stars.v_kms.mean()), 1),
-                float(stars.v_kms.std()) / PACE_SIGMA_KMS,
-                20,
-            )
+            centre, heat, ahead = (round(float(stars.v_kms.mean()), 1), float(stars.v_kms.std()) / PACE_SIGMA_KMS, 20)
             minor = 600 * max(1 - galaxy.ellipticity, 2 / 3)
 
         def speeds(low: float, high: float, origin: float = 0) -> Limits:
@@ -152,11 +132,7 @@ class SearchPriors:
 
         # With few stars the mean itself is uncertain, and its prior must not cut that off.
         drift = 5.0 if galaxy.key == "ursa_minor" else max(5, 4 * PACE_SIGMA_KMS / np.sqrt(len(stars)))
-        secondary = (
-            (speeds(-5, 5, centre), speeds(0, 10))
-            if cut == 1
-            else (speeds(-20, ahead, centre), speeds(0, 20))
-        )
+        secondary = (speeds(-5, 5, centre), speeds(0, 10)) if cut == 1 else (speeds(-20, ahead, centre), speeds(0, 20))
         place = lengths(-600, 600), lengths(-minor, minor), lengths(10, 300)
         return cls(speeds(-drift, drift, centre), speeds(0, 20), *secondary, *place, (1e-5, 1))
 

@@ -90,9 +90,7 @@ def split_name(name: str) -> tuple[str, str | None]:
     match = _SUFFIX.search(name)
     if match is None or _squash(name) == "vrad" or _squash(match[0]) in ("feh", "mh"):
         return _squash(name), None
-    return _squash(name[: match.start()]), unit_named(
-        match["bracketed"] or match["joined"] or match["fused"] or ""
-    )
+    return _squash(name[: match.start()]), unit_named(match["bracketed"] or match["joined"] or match["fused"] or "")
 
 
 def _candidates(names: Iterable[str], spellings: Iterable[str]) -> list[str]:
@@ -104,11 +102,7 @@ def _candidates(names: Iterable[str], spellings: Iterable[str]) -> list[str]:
 
 def recognised_roles(names: Iterable[str]) -> dict[str, str]:
     names = list(names)
-    return {
-        role: found[0]
-        for role, spellings in _NAMES.items()
-        if (found := _candidates(names, spellings.split()))
-    }
+    return {role: found[0] for role, spellings in _NAMES.items() if (found := _candidates(names, spellings.split()))}
 
 
 def _error_of(name: str, names: list[str]) -> str | None:
@@ -117,9 +111,7 @@ def _error_of(name: str, names: list[str]) -> str | None:
 
 def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> tuple[dict[str, str], list[str]]:
     """The column for each role that has one, and notes on close calls. A given None leaves a role empty."""
-    names = [
-        name for name in table.colnames if str(table[name].unit) != "mag" and split_name(name)[1] != "mag"
-    ]
+    names = [name for name in table.colnames if str(table[name].unit) != "mag" and split_name(name)[1] != "mag"]
     chosen = recognised_roles(names)
     for name in names:
         if table[name].meta.get("ucd") in ("ID_MAIN", "meta.id;meta.main"):
@@ -145,11 +137,7 @@ def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> tuple
     for role in ("ra", "dec") if by_offsets and {"east", "north"} <= chosen.keys() else ("east", "north"):
         chosen.pop(role, None)
     others = [name for name in velocities if name not in (chosen.get("v"), "V")]
-    notes = (
-        [f"The velocity is column {chosen['v']}, not {listed(others)}."]
-        if others and "v" not in given
-        else []
-    )
+    notes = [f"The velocity is column {chosen['v']}, not {listed(others)}."] if others and "v" not in given else []
     return {role: chosen[role] for role in ROLES if role in chosen}, notes
 
 

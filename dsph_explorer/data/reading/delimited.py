@@ -14,9 +14,7 @@ from dsph_explorer.units import Indices
 
 SEPARATORS = "\t;|, "
 LINES_EXAMINED = 300
-NUMBER = re.compile(
-    r"[-+−–]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?|[-+−–]?\d+\D{1,2}\d+\D{1,2}\d+([.,]\d*)?\D?"
-)
+NUMBER = re.compile(r"[-+−–]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?|[-+−–]?\d+\D{1,2}\d+\D{1,2}\d+([.,]\d*)?\D?")
 RULE = re.compile(r"[-=+|:;,\s]*")
 COMMENT = "#"
 
@@ -27,9 +25,7 @@ def _split(lines: Iterable[str], separator: str) -> list[list[str]]:
         lines = [line.strip().replace("\t", " ") for line in lines]
     plain = None if separator == " " else separator
     return [
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        if '"' in line
-        else line.split(plain)
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(plain)
         for line in lines
     ]
 
@@ -42,11 +38,7 @@ def _find_separator(lines: list[str]) -> tuple[str, int, int]:
     """The separator, the usual number of cells, and which of the lines first holds data."""
     for separator in SEPARATORS:
         rows = _split(lines, separator)
-        data = [
-            i
-            for i, cells in enumerate(rows)
-            if _count_numbers(cells) >= 3 and len(recognised_roles(cells)) < 3
-        ]
+        data = [i for i, cells in enumerate(rows) if _count_numbers(cells) >= 3 and len(recognised_roles(cells)) < 3]
         if data and (separator == " " or len(data) >= len(lines) / 4):
             width = Counter(len(rows[i]) for i in data).most_common(1)[0][0]
             return separator, width, next(i for i in data if len(rows[i]) == width)
@@ -61,39 +53,38 @@ def _join_sexagesimal(cells: list[str], starts: list[int]) -> list[str]:
     return cells
 
 
+def _find_header(
+    lines: list[str], filled: list[int], plain: list[int], first: int, separator: str, width: int
+) -> tuple[int, list[str], list[str | None], list[int]]:
+    """The header's line (-1 if there is none), its names, their units, and the lines of data."""
+    # The header is the line above the data that names the most columns we know, commented out or not.
+    above = [i for i in filled if i < first]
+    headers = dict(zip(above, _split((lines[i].lstrip(" #") for i in above), separator), strict=True))
+    scores = {i: (len(recognised_roles(cells)), len(cells) == width, i) for i, cells in headers.items()}
+    fitting = [i for i, score in scores.items() if score[0] >= 3 or (score[1] and not _count_numbers(headers[i]))]
+    header = max(fitting, key=scores.__getitem__, default=-1)
+    names = [cell.strip() for cell in headers[header]] if header >= 0 else [str(k) for k in range(width)]
+
+    body = [i for i in plain if i > header and (header >= 0 or i >= first)]
+    units: list[str | None] = [None] * len(names)
+    below = min((i for i in above if i > header >= 0), default=-1)
+    if below >= 0 and not _count_numbers(headers[below]) and any(found := list(map(unit_named, headers[below]))):
+        if separator == " " and len(found) != len(names):
+            if set(found) - {None, "deg", "km/s"}:
+                raise InputError(f"Line {below + 1} gives units, but not one for each column. Fill the gaps with ---.")
+        else:
+            units = (found + units)[: len(names)]
+        body = [i for i in body if i != below]
+    return header, names, units, body
+
+
 def read_delimited(lines: list[str]) -> tuple[Table, Indices, tuple[tuple[int, str], ...]]:
     """A table of text, the line number of each row, and the lines that do not fit it."""
     filled = [i for i, line in enumerate(lines) if not RULE.fullmatch(line)]
     plain = [i for i in filled if not lines[i].lstrip(' \t"').startswith(COMMENT)]
     separator, width, first = _find_separator([lines[i] for i in plain[:LINES_EXAMINED]])
 
-    # The header is the line above the data that names the most columns we know, commented out or not.
-    above = [i for i in filled if i < plain[first]]
-    headers = dict(zip(above, _split((lines[i].lstrip(" #") for i in above), separator), strict=True))
-    scores = {i: (len(recognised_roles(cells)), len(cells) == width, i) for i, cells in headers.items()}
-    fitting = [
-        i for i, score in scores.items() if score[0] >= 3 or (score[1] and not _count_numbers(headers[i]))
-    ]
-    header = max(fitting, key=scores.__getitem__, default=-1)
-    names = [cell.strip() for cell in headers[header]] if header >= 0 else [str(k) for k in range(width)]
-
-    body = [i for i in (plain if header >= 0 else plain[first:]) if i > header]
-    units: list[str | None] = [None] * len(names)
-    below = min((i for i in above if i > header >= 0), default=-1)
-    if (
-        below >= 0
-        and not _count_numbers(headers[below])
-        and any(found := list(map(unit_named, headers[below])))
-    ):
-        if separator == " " and len(found) != len(names):
-            if set(found) - {None, "deg", "km/s"}:
-                raise InputError(
-                    f"Line {below + 1} gives units, but not one for each column. Fill the gaps with ---."
-                )
-        else:
-            units = (found + units)[: len(names)]
-        body = [i for i in body if i != below]
-
+    header, names, units, body = _find_header(lines, filled, plain, plain[first], separator, width)
     rows = _split((lines[i] for i in body), separator)
     if separator == " " and width == len(names) + 4:  # positions typed as "06 42 17.9 -50 53 58"
         roles = recognised_roles(names)
@@ -108,18 +99,16 @@ def read_delimited(lines: list[str]) -> tuple[Table, Indices, tuple[tuple[int, s
     count, kept, unreadable = len(names), [], []
     # Spreadsheets add and drop empty cells at the end of a row; elsewhere a missing cell shifts the rest.
     for i, cells in zip(body, rows, strict=True):
-        if len(cells) == count and cells != headers.get(header):
-            kept.append((i, cells))
-        elif cells == headers.get(header):
+        if header >= 0 and lines[i] == lines[header]:
             unreadable.append((i + 1, "repeats the header"))
+        elif len(cells) == count:
+            kept.append((i, cells))
         elif separator != " " and len(cells) >= min(count, width) and not "".join(cells[count:]).strip():
             kept.append((i, (cells + [""] * count)[:count]))
         else:
             unreadable.append((i + 1, f"has {len(cells)} values where the header has {count}"))
     if not kept:
-        raise InputError(
-            f"The rows have {width} values but the header has {count} names. Check for stray separators."
-        )
+        raise InputError(f"The rows have {width} values but the header has {count} names. Check for stray separators.")
     commented = sorted(set(filled).difference(plain))
     unreadable += [
         (i + 1, "is commented out")
@@ -127,14 +116,16 @@ def read_delimited(lines: list[str]) -> tuple[Table, Indices, tuple[tuple[int, s
         if i > header and _count_numbers(_split([lines[i]], separator)[0]) >= 3
     ]
 
-    seen: Counter[str] = Counter()
+    table = _text_table(names, units, [cells for _, cells in kept])
+    return table, np.array([i + 1 for i, _ in kept]), tuple(unreadable)
+
+
+def _text_table(names: list[str], units: list[str | None], rows: list[list[str]]) -> Table:
     columns = []
-    for k, (name, unit, cells) in enumerate(
-        zip(names, units, zip(*(cells for _, cells in kept), strict=True), strict=True)
-    ):
-        seen[name] += 1
-        if seen[name] > 1 and recognised_roles([name]):
+    for k, (name, unit, cells) in enumerate(zip(names, units, zip(*rows, strict=True), strict=True)):
+        is_repeat = name in names[:k]
+        if is_repeat and recognised_roles([name]):
             raise InputError(f"Two columns are called {name!r}. Rename or remove one of them.")
-        label = name if name and seen[name] == 1 else f"{name}_{k}"
+        label = f"{name}_{k}" if is_repeat or not name else name
         columns.append(Column(np.array(list(map(str.strip, cells)), dtype=object), label, unit=unit))
-    return Table(columns), np.array([i + 1 for i, _ in kept]), tuple(unreadable)
+    return Table(columns)

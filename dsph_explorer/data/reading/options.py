@@ -51,6 +51,4 @@ class ReadOptions:
         said = {name: getattr(self, name) for name in _GALAXY_FIELDS if getattr(self, name) is not None}
         if self.half_light_arcmin is not None:  # a stored King profile would contradict it
             said |= {"king_core_arcmin": None, "king_tidal_arcmin": None}
-        return said | (
-            {"ra_deg": self.centre_deg[0] % 360, "dec_deg": self.centre_deg[1]} if self.centre_deg else {}
-        )
+        return said | ({"ra_deg": self.centre_deg[0] % 360, "dec_deg": self.centre_deg[1]} if self.centre_deg else {})

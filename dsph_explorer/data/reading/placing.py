@@ -1,25 +1,22 @@
 """Which galaxy a table is of, and which of its rows lie in that galaxy's field."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from dsph_explorer.data import sky
 from dsph_explorer.data.galaxy import GALAXIES, Galaxy, get_galaxy, velocity_peaks_kms
+from dsph_explorer.data.reading.options import ReadOptions
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import Array, Mask
-
-from dsph_explorer.data.reading.options import ReadOptions
 
 FIELD_RADIUS_DEG = 10.0
 FEWEST_IN_A_GROUP = 5
 
 
 def _known_galaxies_among(ra_deg: Array, dec_deg: Array) -> list[Galaxy]:
-    near = {
-        key: (sky.separation_deg(ra_deg, dec_deg, g.ra_deg, g.dec_deg) < 1).sum()
-        for key, g in GALAXIES.items()
-    }
+    near = {key: (sky.separation_deg(ra_deg, dec_deg, g.ra_deg, g.dec_deg) < 1).sum() for key, g in GALAXIES.items()}
     return [GALAXIES[key] for key, count in near.items() if count >= min(FEWEST_IN_A_GROUP, len(ra_deg))]
 
 
@@ -46,9 +43,7 @@ def select_field(ra_deg: Array, dec_deg: Array, options: ReadOptions) -> tuple[M
         gaps = gaps[(gaps >= FEWEST_IN_A_GROUP - 1) & (gaps < len(away) - FEWEST_IN_A_GROUP)]
         reach = min([reach, *(1.01 * ordered[gaps[:1]])])
     inside = away <= reach
-    is_misplaced = (
-        galaxy and options.field_radius_deg is None and away.min() > 1 + galaxy.half_light_arcmin / 10
-    )
+    is_misplaced = galaxy and options.field_radius_deg is None and away.min() > 1 + galaxy.half_light_arcmin / 10
     if inside.all() and not is_misplaced:
         return inside, []
     names = ", ".join(known.name for known in _known_galaxies_among(ra_deg, dec_deg))
@@ -74,9 +69,7 @@ def settle_galaxy(
     if options.distance_kpc is None:
         known = _known_galaxies_among(ra_deg, dec_deg)
         if not known:
-            raise InputError(
-                "These stars are not in a galaxy that we know. Give its distance in kpc (distance_kpc)."
-            )
+            raise InputError("These stars are not in a galaxy that we know. Give its distance in kpc (distance_kpc).")
         return replace(known[0], **options.galaxy_fields), [
             f"The stars were recognised by their position as {known[0].name}."
         ]
@@ -86,10 +79,10 @@ def settle_galaxy(
     size_arcmin = 60 * float(np.median(sky.separation_deg(ra_deg[likely], dec_deg[likely], *centre)))
     estimates = {"ra_deg": centre[0], "dec_deg": centre[1], "half_light_arcmin": size_arcmin}
     estimated = tuple(name for name in estimates if name not in options.galaxy_fields)
-    described = {"name": "your galaxy"} | estimates | options.galaxy_fields
+    described: dict[str, Any] = {"name": "your galaxy"} | estimates | options.galaxy_fields
     galaxy = Galaxy("custom", distance_kpc=options.distance_kpc, estimated=estimated, **described)
     told = [f"centre ({centre[0]:.4f}°, {centre[1]:.4f}°)"] * ("ra_deg" in estimated)
     told += [f"half-light radius ({size_arcmin:.3g}′)"] * ("half_light_arcmin" in estimated)
-    return galaxy, [
-        f"Estimated from the stars, so shaped by how they were targeted: {' and '.join(told)}."
-    ] * bool(told)
+    return galaxy, [f"Estimated from the stars, so shaped by how they were targeted: {' and '.join(told)}."] * bool(
+        told
+    )

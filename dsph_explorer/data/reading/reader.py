@@ -43,8 +43,8 @@ class _Reading:
                 r"±|\+/?-|\+or-|\\pm", " ".join(values.as_text(raw.table[self.columns["v"]][:20]))
             ):
                 raise InputError(
-                    f"{raw.name} is laid out for print: column {self.columns['v']} holds a velocity and its error in one "
-                    "cell. Use the journal's machine-readable table, or give each its own column."
+                    f"{raw.name} is laid out for print: column {self.columns['v']} holds a velocity and its error in "
+                    "one cell. Use the journal's machine-readable table, or give each its own column."
                 )
             has = "no header" if raw.table.colnames[0] == "0" else f"the columns {listed(raw.table.colnames)}"
             example = ", ".join(f"{role!r}: …" for role in missing)
@@ -60,9 +60,7 @@ class _Reading:
 
     def drop(self, is_bad: Mask, reason: str, role: str = "", is_impossible: bool = False) -> None:
         is_bad = is_bad & self.kept
-        if is_bad.any() and is_bad.sum() > (
-            MOST_IMPOSSIBLE * len(is_bad) if is_impossible else self.kept.sum() - 1
-        ):
+        if is_bad.any() and is_bad.sum() > (MOST_IMPOSSIBLE * len(is_bad) if is_impossible else self.kept.sum() - 1):
             first, name = np.argmax(is_bad), self.columns[role]
             cell = values.as_text(self.raw.table[name][first : first + 1])[0]
             raise InputError(
@@ -89,9 +87,7 @@ class _Reading:
             ra, dec = self._from_offsets()
         else:
             table, units = self.raw.table, self.options.units
-            ra, dec = (
-                values.as_degrees(table, self.columns[r], r == "ra", units.get(r)) for r in ("ra", "dec")
-            )
+            ra, dec = (values.as_degrees(table, self.columns[r], r == "ra", units.get(r)) for r in ("ra", "dec"))
         for role, angle, limit in zip(
             ("east", "north") if "east" in self.columns else ("ra", "dec"), (ra, dec), (360, 90), strict=True
         ):
@@ -103,9 +99,7 @@ class _Reading:
         galaxy = placing.given_galaxy(self.options)
         distance_kpc = galaxy.distance_kpc if galaxy else self.options.distance_kpc
         if distance_kpc is None:
-            raise InputError(
-                "This table gives offsets, not RA and Dec. Name the galaxy, or give its distance_kpc."
-            )
+            raise InputError("This table gives offsets, not RA and Dec. Name the galaxy, or give its distance_kpc.")
         if galaxy is None and self.options.centre_deg is None:
             self.options = replace(self.options, centre_deg=(0.0, 0.0))
             self.notes.append(
@@ -115,13 +109,9 @@ class _Reading:
         for role in ("east", "north"):
             if (unit := self.unit(role)) is None:
                 name = self.columns[role]
-                raise InputError(
-                    f"Column {name} has no unit. Call it {name}_arcmin or {name}_pc, or give units=."
-                )
+                raise InputError(f"Column {name} has no unit. Call it {name}_arcmin or {name}_pc, or give units=.")
             is_length = unit in ("pc", "kpc")
-            offsets.append(
-                self.numbers(role, "kpc") / distance_kpc if is_length else self.numbers(role, "rad")
-            )
+            offsets.append(self.numbers(role, "kpc") / distance_kpc if is_length else self.numbers(role, "rad"))
         centre = (galaxy.ra_deg, galaxy.dec_deg) if galaxy else self.options.centre_deg or (0, 0)
         return sky.from_tangent_plane(offsets[0], offsets[1], *centre)
 
@@ -144,16 +134,12 @@ class _Reading:
             and "v" not in self.options.columns
             and np.all(np.abs(v[self.kept] - 18) < 8)
         ):
-            raise InputError(
-                "Column V looks like a magnitude. Say which column holds the velocity: columns={'v': …}."
-            )
+            raise InputError("Column V looks like a magnitude. Say which column holds the velocity: columns={'v': …}.")
         self.drop(err <= 0, "a zero or negative velocity error", "v_err", is_impossible=True)
-        self.drop(
-            np.maximum(np.abs(v), err) > MAX_SPEED_KMS, "an impossible velocity", "v", is_impossible=True
-        )
+        self.drop(np.maximum(np.abs(v), err) > MAX_SPEED_KMS, "an impossible velocity", "v", is_impossible=True)
         return v, np.hypot(err, self.options.error_floor_kms)
 
-    def extras(self, star: Indices) -> dict[str, Array]:
+    def extras(self, star: Indices) -> dict[str, Any]:
         """Membership, metallicity and proper motions, one entry a star."""
 
         def first_given(column: Array) -> Array:
@@ -189,8 +175,7 @@ class _Reading:
     def dropped(self) -> tuple[tuple[str, str], ...]:
         rows = zip(self.raw.places[~self.kept].tolist(), self.reasons[~self.kept], strict=True)
         return tuple(
-            (f"{self.raw.place_word} {place}", reason)
-            for place, reason in sorted([*self.raw.unreadable, *rows])
+            (f"{self.raw.place_word} {place}", reason) for place, reason in sorted([*self.raw.unreadable, *rows])
         )
 
 
@@ -198,9 +183,7 @@ def _without_perspective(
     v_kms: Array, ra: Array, dec: Array, galaxy: Galaxy, motion_masyr: tuple[float, float]
 ) -> Array:
     east, north = sky.to_tangent_plane(ra, dec, galaxy.ra_deg, galaxy.dec_deg)
-    return v_kms - KMS_PER_MASYR_KPC * galaxy.distance_kpc * (
-        motion_masyr[0] * east + motion_masyr[1] * north
-    )
+    return v_kms - KMS_PER_MASYR_KPC * galaxy.distance_kpc * (motion_masyr[0] * east + motion_masyr[1] * north)
 
 
 def _star_names(ids: np.ndarray | None, places: Indices) -> np.ndarray:
@@ -225,16 +208,12 @@ def build_catalog(raw: RawTable, options: ReadOptions) -> Catalog:
     ra, dec, v, err = ra[kept] % 360, dec[kept], v[kept], err[kept]
 
     ids = values.as_text(raw.table[columns["id"]])[kept] if "id" in columns else None
-    star, merge_notes = repeats.group_rows(
-        ids, sky.unit_vectors(ra, dec), options.merge, options.match_arcsec
-    )
+    star, merge_notes = repeats.group_rows(ids, sky.unit_vectors(ra, dec), options.merge, options.match_arcsec)
     first = np.unique(star, return_index=True)[1]
     mean_v, mean_err = repeats.weighted_mean(star, v, err)
     require_spread(mean_v, f"can be used in {raw.name}")
     is_binary, extras = repeats.is_variable(star, v, err, mean_v), reading.extras(star)
-    galaxy, galaxy_notes = placing.settle_galaxy(
-        ra[first], dec[first], mean_v, extras.get("p_member"), options
-    )
+    galaxy, galaxy_notes = placing.settle_galaxy(ra[first], dec[first], mean_v, extras.get("p_member"), options)
 
     notes = [*reading.notes, *notes, *merge_notes, *galaxy_notes]
     if dropped := reading.dropped():
@@ -245,16 +224,15 @@ def build_catalog(raw: RawTable, options: ReadOptions) -> Catalog:
         notes.insert(0, f"{len(dropped):,} rows were dropped, the first at {dropped[0][0]}: {counts}.")
     if len(first) < len(star):
         notes.append(
-            f"{len(star):,} spectra were merged into {len(first):,} stars, of which {is_binary.sum()} vary like binaries."
+            f"{len(star):,} spectra were merged into {len(first):,} stars, of which {is_binary.sum()} vary like "
+            "binaries."
         )
     if len(raw.table) == VIZIER_DEFAULT_ROWS:
         notes.append("This table has exactly 50 rows, which is VizieR's default limit. It may be cut short.")
     if options.proper_motion_masyr:
         mean_v = _without_perspective(mean_v, ra[first], dec[first], galaxy, options.proper_motion_masyr)
         notes.append(
-            "The perspective rotation of ({:g}, {:g}) mas/yr was taken out.".format(
-                *options.proper_motion_masyr
-            )
+            "The perspective rotation of ({:g}, {:g}) mas/yr was taken out.".format(*options.proper_motion_masyr)
         )
     rows = np.flatnonzero(kept)[first]
     return Catalog(

@@ -11,12 +11,7 @@ from scipy.special import chdtrc, pdtrc
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array, Indices, Mask
 
-MERGE_RULES = {
-    "auto": "By ID, else by position",
-    "id": "By ID",
-    "position": "By position",
-    "none": "Do not merge",
-}
+MERGE_RULES = {"auto": "By ID, else by position", "id": "By ID", "position": "By position", "none": "Do not merge"}
 ARCSEC = RADIANS_PER_ARCMIN / 60
 # Rows of one ID further apart than this are different stars, and rows closer than the second are one.
 SAME_ID_ARCSEC, SAME_PLACE_ARCSEC = 3.0, 0.005
@@ -28,13 +23,11 @@ def group_rows(
     ids: NDArray[np.str_] | None, directions: Array, rule: str, match_arcsec: float
 ) -> tuple[Indices, list[str]]:
     """The star that each row belongs to, numbered in order of first appearance, and notes on what was decided."""
-    count, notes = len(directions), []
+    count, notes = len(directions), list[str]()
     if rule == "none":
         return np.arange(count), notes
     if rule == "id" and ids is None:
-        raise InputError(
-            "Spectra cannot be merged by ID: no ID column was found. Name one, or merge by position."
-        )
+        raise InputError("Spectra cannot be merged by ID: no ID column was found. Name one, or merge by position.")
     pairs = [np.empty((0, 2), dtype=np.intp)]
     if ids is not None and rule != "position":
         codes = pd.factorize(ids)[0]
@@ -49,15 +42,11 @@ def group_rows(
     if rule != "id":
         tree = KDTree(directions, balanced_tree=False)
         if (
-            tree.query_ball_point(
-                directions[:: 1 + count // 200], 3 * match_arcsec * ARCSEC, return_length=True
-            ).mean()
+            tree.query_ball_point(directions[:: 1 + count // 200], 3 * match_arcsec * ARCSEC, return_length=True).mean()
             * count
             > MOST_PAIRS
         ):
-            raise InputError(
-                "Most rows share a few positions. Check the position columns and their precision."
-            )
+            raise InputError("Most rows share a few positions. Check the position columns and their precision.")
         nearby = tree.query_pairs(3 * match_arcsec * ARCSEC, output_type="ndarray")
         apart = np.linalg.norm(directions[nearby[:, 0]] - directions[nearby[:, 1]], axis=1) / ARCSEC
         close = apart <= match_arcsec
@@ -69,7 +58,8 @@ def group_rows(
         left = nearby[close & ~merged]
         if ids is not None and beats_chance and (unlike := int((ids[left[:, 0]] != ids[left[:, 1]]).sum())):
             notes.append(
-                f"{unlike} pairs with different IDs lie within {match_arcsec:g}″. If they are repeats, merge by position."
+                f"{unlike} pairs with different IDs lie within {match_arcsec:g}″. If they are repeats, merge by "
+                "position."
             )
     links = np.concatenate(pairs)
     graph = coo_array((np.ones(len(links)), links.T), shape=(count, count))

@@ -42,9 +42,7 @@ class RawTable:
 
 
 def _too_large(name: str) -> InputError:
-    return InputError(
-        f"{name} is larger than {MAX_BYTES // 10**6} MB. Keep only the rows and columns that you need."
-    )
+    return InputError(f"{name} is larger than {MAX_BYTES // 10**6} MB. Keep only the rows and columns that you need.")
 
 
 def _too_long(name: str) -> InputError:
@@ -69,23 +67,17 @@ def find_readme(path: str | Path) -> Upload | None:
 
 def _describes(readme: Upload, name: str) -> bool:
     headings = [
-        line.split(":")[-1]
-        for line in readme.content.decode(errors="replace").splitlines()
-        if "yte-by-byte" in line
+        line.split(":")[-1] for line in readme.content.decode(errors="replace").splitlines() if "yte-by-byte" in line
     ]
     return any(
-        Path(name.removesuffix(".gz")).match(pattern)
-        for line in headings
-        for pattern in line.replace(",", " ").split()
+        Path(name.removesuffix(".gz")).match(pattern) for line in headings for pattern in line.replace(",", " ").split()
     )
 
 
 def _read_cds(name: str, lines: list[str], readme: Upload) -> Table:
     name = Path(name.removesuffix(".gz")).name
     if not _describes(readme, name):
-        raise InputError(
-            f"This ReadMe does not describe a table called {name}. Keep the table's original name."
-        )
+        raise InputError(f"This ReadMe does not describe a table called {name}. Keep the table's original name.")
     with tempfile.TemporaryDirectory() as folder:  # astropy matches the two by file name
         Path(folder, name).write_text("\n".join(lines), encoding="utf-8")
         Path(folder, "ReadMe").write_bytes(readme.content)
@@ -96,9 +88,7 @@ def _read_votable(content: bytes) -> Table:
     if b"STREAM" in content or b"<!ENTITY" in content:
         elements = ElementTree.fromstring(content).iter()
         if any(element.tag.endswith("STREAM") and "href" in element.attrib for element in elements):
-            raise InputError(
-                "This VOTable only points to data stored elsewhere. Save it with its data inside."
-            )
+            raise InputError("This VOTable only points to data stored elsewhere. Save it with its data inside.")
     return Table.read(io.BytesIO(content), format="votable", table_id=0, use_names_over_ids=True)
 
 
@@ -111,9 +101,7 @@ def _read_upload(upload: Upload, readme: Upload | None) -> RawTable:
     if content.startswith(b"SIMPLE  ="):
         return _whole(name, Table.read(io.BytesIO(content), format="fits", unit_parse_strict="silent"))
     if b"\0" in content[:4096]:
-        raise InputError(
-            f"{name} is neither FITS nor UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'."
-        )
+        raise InputError(f"{name} is neither FITS nor UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'.")
     text = content.decode("utf-8-sig", errors="replace")
     if not text.strip():
         raise InputError(f"{name} is empty.")
@@ -130,9 +118,7 @@ def _read_upload(upload: Upload, readme: Upload | None) -> RawTable:
     if text.lstrip().startswith("# %ECSV"):
         return _whole(name, Table.read(io.BytesIO(text.lstrip().encode()), format="ecsv", engine="pandas"))
     if "\nFile Summary" in text[:20_000]:
-        raise InputError(
-            f"{name} is a CDS ReadMe, which only describes tables. Give the table's own file with it."
-        )
+        raise InputError(f"{name} is a CDS ReadMe, which only describes tables. Give the table's own file with it.")
     if readme:
         return _whole(name, _read_cds(name, lines, readme))
     if any(line.startswith("Byte-by-byte Description") for line in lines[:200]):
@@ -143,11 +129,7 @@ def _read_upload(upload: Upload, readme: Upload | None) -> RawTable:
 
 
 def _whole(name: str, table: Table) -> RawTable:
-    flat = (
-        table[[column.info.name for column in table.itercols() if column.ndim == 1]]
-        if table.colnames
-        else table
-    )
+    flat = table[[column.info.name for column in table.itercols() if column.ndim == 1]] if table.colnames else table
     return RawTable(name, flat, np.arange(1, len(table) + 1))
 
 

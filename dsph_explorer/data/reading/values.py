@@ -23,10 +23,7 @@ _SEXAGESIMAL = re.compile(r"([-+]?)\s*(\d+)\s*[:hd°\s]\s*(\d+)\s*[:m'′\s]\s*(
 def as_text(column: Column) -> NDArray[np.str_]:
     """Cells that are masked become empty. Overlong ones are cut, so that one cannot inflate all the rest."""
     cells = np.ma.getdata(column).tolist()
-    text = [
-        (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()[:200]
-        for cell in cells
-    ]
+    text = [(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()[:200] for cell in cells]
     return np.where(np.ma.getmaskarray(column), "", np.array(text, dtype=str))
 
 
@@ -76,9 +73,7 @@ def convert(values: Array, unit: str, wanted: str, name: str) -> Array:
     try:
         return values * units.Unit(unit_named(unit) or unit).to(wanted)
     except (ValueError, TypeError):
-        raise InputError(
-            f"Column {name} is in {unit}, which cannot be turned into {wanted}. Choose another."
-        ) from None
+        raise InputError(f"Column {name} is in {unit}, which cannot be turned into {wanted}. Choose another.") from None
 
 
 def _from_parts(is_negative: NDArray[np.bool_], whole: Array, minutes: Array, seconds: Array) -> Array:
@@ -101,15 +96,10 @@ def as_degrees(table: Table, name: str, is_ra: bool, unit: str | None) -> Array:
     if is_text.any() and column.dtype.kind not in "fiub":
         cells = np.strings.replace(_signed(as_text(column[is_text])), ",", ".").tolist()
         # The sign is read apart from the degrees, which is what keeps -00 southern.
-        found = [
-            match.groups() if (match := _SEXAGESIMAL.fullmatch(cell)) else ("", "nan", "0", "0")
-            for cell in cells
-        ]
+        found = [match.groups() if (match := _SEXAGESIMAL.fullmatch(cell)) else ("", "nan", "0", "0") for cell in cells]
         sign, *numbers = np.array(found).T
         in_hours = is_ra and np.array(["d" not in cell and "°" not in cell for cell in cells])
-        values[is_text] = _from_parts(sign == "-", *np.array(numbers, dtype=float)) * np.where(
-            in_hours, 15, 1
-        )
+        values[is_text] = _from_parts(sign == "-", *np.array(numbers, dtype=float)) * np.where(in_hours, 15, 1)
     return values
 
 
@@ -129,19 +119,14 @@ def as_probability(column: Column) -> tuple[Array | None, str]:
         if np.strings.endswith(text, "%").any():
             return as_numbers(Column(np.strings.rstrip(text, "% "), column.name)) / 100, ""
         if unknown := [
-            str(label)
-            for label, word in zip(labels, words, strict=True)
-            if word not in meanings and not word.isdigit()
+            str(label) for label, word in zip(labels, words, strict=True) if word not in meanings and not word.isdigit()
         ]:
             return (
                 None,
                 f"Column {column.name} is not used for membership: {unknown[0][:30]!r} is neither yes nor no.",
             )
         if np.isnan(numbers).all() and "" in words and NO.intersection(words) and not YES.intersection(words):
-            meanings[""], note = (
-                1.0,
-                f"Column {column.name} marks only non-members, so a blank counts as a member.",
-            )
+            meanings[""], note = (1.0, f"Column {column.name} marks only non-members, so a blank counts as a member.")
         numbers[np.isnan(numbers)] = np.array([meanings.get(word, np.nan) for word in words])[which]
     if (numbers > 1).any() or not (numbers >= 0).any():
         return None, f"Column {column.name} is not used for membership: it does not hold values from 0 to 1."

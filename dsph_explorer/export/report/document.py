@@ -11,7 +11,7 @@ from dsph_explorer.progress import OnProgress, Progress
 from dsph_explorer.summary import html_table
 
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em; color: #1d2733; background: #fff }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1em }
 h2 { border-bottom: 2px solid #1c7fc4; margin-top: 2em }
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
 caption { text-align: left; padding-bottom: 4px }
@@ -54,17 +54,12 @@ class Document:
         """`header` names our columns."""
         lines = []
         for row in rows:
-            cells = [
-                x if isinstance(x, str) else format(x, row.spec)
-                for x in (row.published, row.ours, *row.others)
-            ]
+            cells = [x if isinstance(x, str) else format(x, row.spec) for x in (row.published, row.ours, *row.others)]
             differs = abs(row.ours - row.published) > row.allowed
             verdict = ("disagrees" if row.is_comparable else "differs, on other stars") if differs else ""
             lines.append((row.name, *cells, verdict))
             if differs:
-                self.disagreements.append(
-                    (caption.split(":")[0], row.name, *cells[:2], f"{row.allowed:.2g}", verdict)
-                )
+                self.disagreements.append((caption.split(":")[0], row.name, *cells[:2], f"{row.allowed:.2g}", verdict))
         self.table(caption, ("", "published", *header, ""), lines)
 
     def figure(self, caption: str, *charts: Chart) -> None:
@@ -78,5 +73,8 @@ class Document:
     def html(self, title: str) -> str:
         self.heading("Every disagreement", 2)
         self.table("", ("where", "what", "published", "ours", "allowed", ""), self.disagreements)
-        head = f'<meta charset="utf-8"><title>{escape(title)}</title><link rel="icon" href="data:,"><style>{STYLE}</style>'
-        return f'<!doctype html><html lang="en"><head>{head}</head><body><h1>{escape(title)}</h1>{"".join(self.parts)}</body></html>'
+        head = (
+            f'<meta charset="utf-8"><title>{escape(title)}</title><link rel="icon" href="data:,"><style>{STYLE}</style>'
+        )
+        body = f"<h1>{escape(title)}</h1>{''.join(self.parts)}"
+        return f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>'

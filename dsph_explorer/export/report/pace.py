@@ -70,18 +70,13 @@ def _detections(document: Document, found: list[Detection], real: list[Detection
         for (name, caption), published in zip(STATISTICS.items(), OBSERVED[k], strict=True):
             others = (getattr(each, name) for each in real[k : k + 1])
             rows.append(
-                _row(
-                    f"{label}: {caption}",
-                    published,
-                    getattr(found[k], name),
-                    max(1, abs(published) / 2),
-                    *others,
-                )
+                _row(f"{label}: {caption}", published, getattr(found[k], name), max(1, abs(published) / 2), *others)
             )
     document.compare("Pace Table 2: two components", columns, rows)
     for each, label in zip(real, OBJECTS, strict=False):
         document.say(
-            f"The real sample ({len(each.model.stars)} members), {label}: ln B = {each.ln_bayes:.2f} ± {each.ln_bayes_err:.2f}, {each.verdict}."
+            f"The real sample ({len(each.model.stars)} members), {label}: ln B = {each.ln_bayes:.2f} ± "
+            f"{each.ln_bayes_err:.2f}, {each.verdict}."
         )
 
 
@@ -95,8 +90,7 @@ def _pair(document: Document, stars: Catalog, found: list[Detection]) -> None:
         rows.append(_row(f"{label}: f_local", PACE_OBJECTS[k].local_fraction, pair.f_local(k), 0.2))
         nature = describe_object(pair, k)
         natures += [
-            _row(f"{label}: {name}", values[k], getattr(nature, name), values[k] / 2)
-            for name, values in NATURE.items()
+            _row(f"{label}: {name}", values[k], getattr(nature, name), values[k] / 2) for name, values in NATURE.items()
         ]
     document.compare("Pace Table 2: three components", ("simulated",), rows)
     maps, extent = kinematic_maps(stars, window_arcmin=8), Extent.of(stars)
@@ -127,9 +121,7 @@ def _pair(document: Document, stars: Catalog, found: list[Detection]) -> None:
         rows_,
     )
     document.compare("Pace section 4: what the objects would be", ("simulated",), natures)
-    document.figure(
-        "Section 4: Jacobi radii", *(plots.jacobi_radius(describe_object(pair, k)) for k in range(2))
-    )
+    document.figure("Section 4: Jacobi radii", *(plots.jacobi_radius(describe_object(pair, k)) for k in range(2)))
 
 
 def _campaigns(document: Document, stars: Catalog, n_mocks: int) -> None:
@@ -153,9 +145,7 @@ def _campaigns(document: Document, stars: Catalog, n_mocks: int) -> None:
             for name in ("d_kl", "dic", "ln_bayes")
         ]
     document.compare(
-        f"Pace Table 3: 95% levels of {n_mocks:,} mocks each",
-        ("simulated", "confidence of its planted object"),
-        rows,
+        f"Pace Table 3: 95% levels of {n_mocks:,} mocks each", ("simulated", "confidence of its planted object"), rows
     )
     document.figure("Figs 3 and 4: the mocks", *charts)
 
@@ -163,18 +153,13 @@ def _campaigns(document: Document, stars: Catalog, n_mocks: int) -> None:
 def write(document: Document, real_stars: Catalog | None, n_mocks: int) -> None:
     document.heading(PACE, 2)
     document.say(
-        "The paper's 212 stars are not public, so this is injection and recovery, not a reproduction: its two objects are planted among "
-        "212 simulated stars. These follow the light, whereas the paper's targets did not, so the objects hold other numbers of stars. "
-        "Our default is the paper's model and priors, so there is no separate as_published column. "
-        + (
-            "The real sample is a newer catalogue's."
-            if real_stars
-            else "No real Ursa Minor catalogue was at hand."
-        )
+        "The paper's 212 stars are not public, so this is injection and recovery, not a reproduction: its two "
+        "objects are planted among 212 simulated stars. These follow the light, whereas the paper's targets did not, "
+        "so the objects hold other numbers of stars. Our default is the paper's model and priors, so there is no "
+        "separate as_published column. "
+        + ("The real sample is a newer catalogue's." if real_stars else "No real Ursa Minor catalogue was at hand.")
     )
-    stars = replace(
-        simulate("ursa_minor", 1, n_stars=212, foreground_fraction=0, unbound_fraction=0), p_member=None
-    )
+    stars = replace(simulate("ursa_minor", 1, n_stars=212, foreground_fraction=0, unbound_fraction=0), p_member=None)
     found = [detect(stars, cut) for cut in (1, 2)]
     _detections(document, found, [detect(real_stars, cut) for cut in (1, 2)] if real_stars else [])
     rows = []

@@ -46,13 +46,9 @@ class _Case:
     def defaults(self) -> tuple:
         return fit_jeans(self.default, "cored"), fit_jeans(self.default, "mond")
 
-    def row(
-        self, name: str, published: float, ours: float, default: object, allowed: float, spec: str = ".3g"
-    ) -> Row:
+    def row(self, name: str, published: float, ours: float, default: object, allowed: float, spec: str = ".3g") -> Row:
         text = default if isinstance(default, str) else format(default, spec)
-        return Row(
-            f"{self.stars.label}: {name}", published, ours, [text], allowed, spec, not self.stars.is_simulated
-        )
+        return Row(f"{self.stars.label}: {name}", published, ours, [text], allowed, spec, not self.stars.is_simulated)
 
     def parameter(self, label: str, name: str, is_mond: bool, published: float, allowed: float) -> Row:
         ours = (self.mond if is_mond else self.halo).intervals[name].value
@@ -62,36 +58,35 @@ class _Case:
 def _membership(document: Document, cases: list[_Case]) -> None:
     document.heading("Membership")
     document.say(
-        "The paper gives no kernel width or velocity scale. Ours were chosen, once for all galaxies, to match its Table 4, so "
-        "that table is a calibration and not a test. The default column is at the star mass that our scan picks."
+        "The paper gives no kernel width or velocity scale. Ours were chosen, once for all galaxies, to match its "
+        "Table 4, so that table is a calibration and not a test. The default column is at the star mass that our "
+        "scan picks."
     )
     rows = [
         case.row(
-            f"members at m = {mass:.3g}",
-            published,
-            members.n_members,
-            case.default.n_members,
-            0.05 * published,
-            ".0f",
+            f"members at m = {mass:.3g}", published, members.n_members, case.default.n_members, 0.05 * published, ".0f"
         )
         for case in cases
-        for mass, published, members in zip(
-            case.paper.star_masses_msun, case.paper.members, case.three, strict=True
-        )
+        for mass, published, members in zip(case.paper.star_masses_msun, case.paper.members, case.three, strict=True)
     ]
     document.compare("Table 4: stars within the caustics", COLUMNS, rows)
     ranges = [
-        (c.stars.label, "{:.2g} to {:.2g}".format(*c.paper.star_masses_msun[::2]), scan_star_mass(c.stars).summary()[1][1],
-         ", ".join("yes" if members.has_plateau else "no" for members in c.three))
+        (
+            c.stars.label,
+            "{:.2g} to {:.2g}".format(*c.paper.star_masses_msun[::2]),
+            scan_star_mass(c.stars).summary()[1][1],
+            ", ".join("yes" if members.has_plateau else "no" for members in c.three),
+        )
         for c in cases
-    ]  # fmt: skip
+    ]
     document.table(
         "Table 3: star masses with a plateau (M☉)",
         ("", "published, by eye", "our scan", "plateau at the paper's three"),
         ranges,
     )
     document.say(
-        "Our ranges are wider: the paper states no criterion, and ours accepts a plateau within 18% of the velocity peak's width."
+        "Our ranges are wider: the paper states no criterion, and ours accepts a plateau within 18% of the velocity "
+        "peak's width."
     )
     leo = next(case for case in cases if case.stars.galaxy.key == "leo_1")
     steps = leo.members.steps
@@ -103,8 +98,7 @@ def _membership(document: Document, cases: list[_Case]) -> None:
     )
     document.figure("Figs 1 to 4: the tree, its plateau and the caustics", *charts)
     document.figure(
-        "Fig. 7: velocity diagrams",
-        *(plots.velocity_diagram(c.members, c.extent) for c in cases if c is not leo),
+        "Fig. 7: velocity diagrams", *(plots.velocity_diagram(c.members, c.extent) for c in cases if c is not leo)
     )
 
 
@@ -133,9 +127,7 @@ def _mocks(document: Document) -> None:
         Row("3σ clipping", 80, clipped.rms_kms, [""], 16, is_comparable=False),
     ]
     document.compare(
-        "Fig. 6: a simulated galaxy of ±30 km/s amid ±150 km/s, with no velocity window (km/s)",
-        ("ours", ""),
-        rows,
+        "Fig. 6: a simulated galaxy of ±30 km/s amid ±150 km/s, with no velocity window (km/s)", ("ours", ""), rows
     )
     branch = plots.branch_dispersion(caustic.steps, extent)
     document.figure(
@@ -146,9 +138,10 @@ def _mocks(document: Document) -> None:
 def _models(document: Document, cases: list[_Case]) -> None:
     document.heading("Mass models")
     document.say(
-        "as_published takes the plain rms in 50 pc bins with errors of 0.75 km/s, and the paper's distance and luminosity. The paper "
-        "states neither its light profile nor its centres: we use a Plummer profile that gives its central densities, and the centres "
-        "of McConnachie (2012). The default fits star by star with today's measured sizes and luminosities, and gives 68% limits."
+        "as_published takes the plain rms in 50 pc bins with errors of 0.75 km/s, and the paper's distance and "
+        "luminosity. The paper states neither its light profile nor its centres: we use a Plummer profile that gives "
+        "its central densities, and the centres of McConnachie (2012). The default fits star by star with today's "
+        "measured sizes and luminosities, and gives 68% limits."
     )
     halos, monds = [], []
     for c in cases:
@@ -213,17 +206,13 @@ def _models(document: Document, cases: list[_Case]) -> None:
     )
     by_key = {c.stars.galaxy.key: c for c in cases}
     fornax = (mass_plots.chi2_profile(by_key["fornax"].mond, name) for name in ("beta", "mass_to_light"))
-    document.figure(
-        "Figs 10 and 11: χ² profiles", mass_plots.chi2_profile(by_key["carina"].halo, "beta"), *fornax
-    )
+    document.figure("Figs 10 and 11: χ² profiles", mass_plots.chi2_profile(by_key["carina"].halo, "beta"), *fornax)
     document.figure("Fig. 13: MOND fits at the three star masses", *map(_spread, cases))
     _sculptor(document, by_key["sculptor"])
 
 
 def _spread(case: _Case) -> Chart:
-    return mass_plots.star_mass_spread(
-        case.extent, [fit_jeans(members, "mond", True) for members in case.three]
-    )
+    return mass_plots.star_mass_spread(case.extent, [fit_jeans(members, "mond", True) for members in case.three])
 
 
 def _sculptor(document: Document, case: _Case) -> None:
@@ -238,26 +227,23 @@ def _sculptor(document: Document, case: _Case) -> None:
         [case.row(name, published[name][2], fit.chi2, "", 2.3) for name, fit in fits.items()],
     )
     curves = {
-        name: Curve(fit.model, colour)
-        for (name, fit), colour in zip(fits.items(), (BLUE, RED, GREEN), strict=True)
+        name: Curve(fit.model, colour) for (name, fit), colour in zip(fits.items(), (BLUE, RED, GREEN), strict=True)
     }
     document.figure(
-        "Fig. 14",
-        mass_plots.dispersions("MOND", case.extent, {"plain rms": Series(case.mond.profile)}, curves),
+        "Fig. 14", mass_plots.dispersions("MOND", case.extent, {"plain rms": Series(case.mond.profile)}, curves)
     )
 
 
 def _what_survives(document: Document, cases: list[_Case]) -> None:
     document.heading("How much survives once the truncation bias is removed?")
     document.say(
-        "Each pair is before and after the caustics, where before means the mixture model's members. The plain columns follow the "
-        "paper; the corrected ones allow for the cut and for the errors. All keep the paper's distance, luminosity and tracer."
+        "Each pair is before and after the caustics, where before means the mixture model's members. The plain "
+        "columns follow the paper; the corrected ones allow for the cut and for the errors. All keep the paper's "
+        "distance, luminosity and tracer."
     )
     rows, falls = [], []
     for c in cases:
-        galaxy = replace(
-            c.stars.galaxy.at_distance(c.paper.distance_kpc), luminosity_lsun=c.paper.luminosity_lsun
-        )
+        galaxy = replace(c.stars.galaxy.at_distance(c.paper.distance_kpc), luminosity_lsun=c.paper.luminosity_lsun)
         stars = replace(c.stars, galaxy=galaxy)
         pair = find_members(stars, "mixture"), find_members(stars, star_mass_msun=c.paper.star_masses_msun[1])
         columns = [
@@ -268,21 +254,17 @@ def _what_survives(document: Document, cases: list[_Case]) -> None:
         ]
         falls.append([1 - after / before for before, after in columns])
         rows.append(
-            (
-                c.stars.label,
-                *(f"{before:.2f} → {after:.2f} ({after / before - 1:+.0%})" for before, after in columns),
-            )
+            (c.stars.label, *(f"{before:.2f} → {after:.2f} ({after / before - 1:+.0%})" for before, after in columns))
         )
-    document.table(
-        "", ("", "plain rms (km/s)", "corrected σ (km/s)", "MOND M/L, plain", "MOND M/L, corrected"), rows
-    )
+    document.table("", ("", "plain rms (km/s)", "corrected σ (km/s)", "MOND M/L, plain", "MOND M/L, corrected"), rows)
     plain, corrected, relief, real_relief = np.mean(falls, axis=0)
     which = "these catalogues" + " (some simulated)" * any(c.stars.is_simulated for c in cases)
     document.say(
-        f"Averaged over {which}, the caustics lower the plain rms by {plain:.0%} and the corrected σ by {corrected:.0%}, so "
-        f"{corrected / plain:.0%} of the fall survives. They lower MOND's M/L by {relief:.0%} with the paper's recipe and by "
-        f"{real_relief:.0%} once corrected, so {real_relief / relief:.0%} of the relief survives. What survives measures tails "
-        "heavier than a Gaussian's; it cannot say whether those are unbound stars, binaries or radial orbits."
+        f"Averaged over {which}, the caustics lower the plain rms by {plain:.0%} and the corrected σ by "
+        f"{corrected:.0%}, so {corrected / plain:.0%} of the fall survives. They lower MOND's M/L by {relief:.0%} "
+        f"with the paper's recipe and by {real_relief:.0%} once corrected, so {real_relief / relief:.0%} of the "
+        "relief survives. What survives measures tails heavier than a Gaussian's; it cannot say whether those are "
+        "unbound stars, binaries or radial orbits."
     )
 
 
@@ -296,7 +278,8 @@ def write(document: Document, real: dict[str, Catalog]) -> None:
     )
     if any(case.stars.is_simulated for case in cases):
         document.say(
-            "Simulated stand-ins cannot confirm or contradict the paper. Run dsph-explorer fetch, or pass --data, for the real stars."
+            "Simulated stand-ins cannot confirm or contradict the paper. Run dsph-explorer fetch, or pass --data, "
+            "for the real stars."
         )
     _what_survives(document, cases)
     _membership(document, cases)

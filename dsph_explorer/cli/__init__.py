@@ -1,0 +1,37 @@
+"""The `dsph-explorer` command."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from dsph_explorer.cli import commands
+from dsph_explorer.cli.parser import make_parser
+from dsph_explorer.errors import InputError
+from dsph_explorer.files import require_free, write_atomically
+from dsph_explorer.progress import Progress
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    # Our arrays are small, and idle BLAS threads would only spin on the cores that the workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    args = make_parser().parse_args(argv)
+    try:
+        if output := getattr(args, "output", None):
+            endings = {commands.run: (".zip", ".json"), commands.reproduce: (".html",)}.get(
+                args.handler, (".ecsv", ".csv", ".fits", ".json")
+            )
+            if output.suffix not in endings:
+                raise InputError(f"The name given to --output must end in one of: {', '.join(endings)}.")
+            require_free(output, args.overwrite)
+        args.handler(args)
+    except (ValueError, OSError) as error:
+        sys.exit(f"dsph-explorer: {error}")
+    except KeyboardInterrupt:
+        sys.exit("dsph-explorer: interrupted.")
