@@ -1,7 +1,7 @@
-"""The fast engines beside nautilus at its defaults, on the same likelihoods. About an hour on one core."""
+"""The fast engines' answers beside those of nautilus at its defaults. About an hour on one core."""
 
 import numpy as np
-from common import fornax, once, paper_sized, pretty, row, seconds
+from common import fornax, paper_sized, row
 
 import dsph_explorer as de
 
@@ -13,14 +13,13 @@ def worst_shift(fast, slow, names):
 
 
 def compare(name, run, statistics):
-    fast, fast_s = run(), seconds(run)
-    slow, slow_s = once(lambda: run(engine="nautilus"))
+    fast, slow = run(), run(engine="nautilus")
     values = ", ".join(f"{key} {getattr(fast, key):.2f} / {getattr(slow, key):.2f}" for key in statistics)
     shift = worst_shift(fast.posterior, slow.posterior, [key for key in fast.posterior.samples if key != "ln_ratio"])
-    row(name, values, shift, pretty(fast_s), pretty(slow_s), f"{slow_s / fast_s:,.0f}×")
+    row(name, values, shift)
 
 
-row("case", "fast / nautilus", "medians", "fast", "nautilus", "ratio")
+row("case", "fast / nautilus", "medians")
 members = de.find_members(fornax(), star_mass_msun=55e4)
 for gravity in ("cored", "nfw", "mond"):
     compare(f"Fornax, {gravity}", lambda g=gravity, **k: de.fit_jeans(members, g, **k), ["ln_evidence"])
@@ -30,5 +29,3 @@ two, cold = paper_sized(), paper_sized(5, [de.Secondary(-100, 50, 120, 2, 1.5, 0
 compare("two objects, Cut 2", lambda **k: de.detect(two, 2, **k), statistics)
 compare("cold object, Cut 1", lambda **k: de.detect(cold, 1, **k), statistics)
 compare("three components", lambda **k: de.detect_pair(two, [(260, -70), (-230, 220)], **k), statistics)
-compare("King object", lambda **k: de.detect(cold, 1, shape="king", **k), statistics)
-compare("with perspective", lambda **k: de.detect(cold, 1, perspective=True, **k), statistics)

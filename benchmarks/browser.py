@@ -10,6 +10,7 @@ from common import once, pretty, row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
 from driving import Tab, chromium, free_port, running
+from lab import NOTEBOOK, jupyter_lab, run_lesson
 
 # From the key event until the watched data have changed, every plot has painted, and that frame is on screen.
 PRESS = """async ([slider, plot, layer, key]) => {
@@ -54,6 +55,23 @@ def press_times(browser, url, slider, plot, layer, pause_s=0.35):
     return median(times[1:]), max(sizes[1:])
 
 
+def notebook(tab, sizes):
+    for stars in sizes:
+        source = "stars" if stars == "fornax" else f"de.simulate('fornax', 7, n_stars={stars})"
+        for name in ("m", "β"):
+            page, *watched = SLIDERS[name]
+            code = f"board.explorer.load({source}); board.explorer.page = '{page}'"
+            tab.page.evaluate(f"code => {NOTEBOOK}.sessionContext.session.kernel.requestExecute({{code}}).done", code)
+            tab.page.wait_for_timeout(3000)
+            tab.element(watched[1], "div").scroll_into_view_if_needed()
+            times = []
+            for _ in range(8):
+                times.append(tab.page.evaluate(PRESS, [*watched, "ArrowRight"]))
+                tab.page.wait_for_timeout(400)
+            row(stars, f"{name}, in JupyterLab", pretty(median(times)))
+    tab.page.close()
+
+
 def start_up(browser, cache):
     port, start = free_port(), time.perf_counter()
     with running("-m", "dsph_explorer", "--no-browser", "--port", port, port=port, env={"NUMBA_CACHE_DIR": cache}):
@@ -95,6 +113,8 @@ def main(sizes):
                         browser, f"{url}{stars}&page={page}", *watched, 0.35 if page in ("membership", "mass") else 1.2
                     )
                     row(stars, name, pretty(time_s), f"+{1000 * (time_s - baseline):.0f} ms", f"{size / 1000:.0f} kB")
+        with tempfile.TemporaryDirectory() as home, jupyter_lab(Path(home)) as lab:
+            notebook(run_lesson(lambda url: Tab(browser, url), lab, "1_tour"), sizes)
         with tempfile.TemporaryDirectory() as cache:
             for name in ("very first run", "warm"):
                 row(f"command to populated page, {name}; then another galaxy", *map(pretty, start_up(browser, cache)))

@@ -6,6 +6,7 @@ from statistics import median
 
 import dsph_explorer as de
 
+clock = time.perf_counter
 REAL_CATALOGUES = Path(__file__).resolve().parents[2] / "shared/data/catalogues"
 
 
@@ -23,8 +24,8 @@ def paper_sized(seed=3, objects=None):
 
 def once(function):
     """A function's result, and the seconds that it took."""
-    start = time.perf_counter()
-    return function(), time.perf_counter() - start
+    start = clock()
+    return function(), clock() - start
 
 
 def seconds(function, budget_s=1.0):

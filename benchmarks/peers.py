@@ -1,4 +1,4 @@
-"""Us beside the peers, in one run on one core, at matched accuracy.
+"""Us beside the peers, in one run in CPU time on one core, at matched accuracy.
 
     python benchmarks/peers.py            makes .peers/ (Python 3.12, by micromamba), installs into it, and times
     python benchmarks/peers.py --nautilus adds nautilus on the substructure model, which takes half an hour
@@ -10,6 +10,7 @@ import io
 import os
 import subprocess
 import sys
+import time
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,12 +31,14 @@ os.environ |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 if hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
+import common  # noqa: E402
 import numpy as np  # noqa: E402
 from common import fornax, once, paper_sized, pretty, row, seconds  # noqa: E402
 
 import dsph_explorer as de  # noqa: E402
 from dsph_explorer.units import G  # noqa: E402
 
+common.clock = time.process_time
 SCALE_PC, RHO, HALO_PC, BETA = 250, 0.03, 1000, -0.5
 
 
@@ -153,7 +156,7 @@ caustics()
 members = de.find_members(fornax(), star_mass_msun=55e4)
 samplers("Jeans posterior", lambda **k: de.fit_jeans(members, **k), {"n_live": 300, "n_networks": 0, "n_eff": 2500})
 if "--nautilus" in sys.argv:
-    stars = paper_sized()
+    stars = paper_sized(5, [de.Secondary(-100, 50, 120, 2, 1.5, 0.8)])
     samplers(
         "substructure, 212 stars", lambda **k: de.detect(stars, **k), {"n_live": 500, "n_networks": 1, "n_eff": 1500}
     )

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 import panel as pn
 from bokeh.models import CustomJS, LayoutDOM
@@ -21,11 +22,13 @@ BUSY_AFTER_S = 0.4
 REST_S = 0.06
 # In a notebook Panel 1.9 sends every change from Python back to Python, late, as if the user had made it. A stale
 # echo would move a slider back, and the two sides would chase each other for ever. Bokeh marks such changes.
+# Panel also holds the user's own changes back for 50 ms, though it already sends only one at a time.
 MUTE_ECHOES = """
 const link = cb_obj.document.roots().find(model => model.type.endsWith("CommManager"))
 if (link?._event_buffer && !Object.hasOwn(link, "_document_changed")) {
   const pass_on = link._document_changed.bind(link)
   link._document_changed = (event) => event.sync === false || pass_on(event)
+  link.setv({debounce: 1}, {sync: false})
   link._event_buffer = link._event_buffer.filter(event => event.sync !== false)
 }
 """

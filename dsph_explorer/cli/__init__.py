@@ -1,19 +1,13 @@
 """The `dsph-explorer` command."""
 
-import argparse
 import os
 import sys
-import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
 
 from dsph_explorer.cli import commands
 from dsph_explorer.cli.parser import make_parser
 from dsph_explorer.errors import InputError
-from dsph_explorer.files import require_free, write_atomically
-from dsph_explorer.progress import Progress
+from dsph_explorer.files import require_free
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dsph_explorer.data import sky
-from dsph_explorer.errors import choose, require_between
+from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.models.tracers import King
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
@@ -90,13 +90,17 @@ class Galaxy:
 
 
 def velocity_peaks_kms(v_kms: Array) -> list[float]:
-    """Tops of the 1 km/s histogram smoothed by 5 km/s, highest first. The galaxy is usually the first."""
+    """Tops of the 1 km/s histogram smoothed by 5 km/s, first the one that stands out most from its surroundings.
+
+    That is the galaxy even where the Milky Way's broad hump is higher.
+    """
     # Bins hang from the least velocity, so that adding a constant to all moves the peaks by just that.
     origin = float(v_kms.min()) - 1
     counts = np.bincount((v_kms - origin + 0.51).astype(np.intp)).astype(float)
     smooth = gaussian_filter1d(np.append(counts, 0), 5.0, mode="constant")
     tops = 1 + np.flatnonzero((smooth[1:-1] >= smooth[:-2]) & (smooth[1:-1] >= smooth[2:]) & (smooth[1:-1] > 0))
-    return (origin + tops[np.argsort(-smooth[tops], kind="stable")]).tolist()
+    around = gaussian_filter1d(counts, 30.0, mode="constant")[tops]
+    return (origin + tops[np.argsort((around - smooth[tops]) / np.sqrt(around + 0.05), kind="stable")]).tolist()
 
 
 def _measured(key: str, name: str, *row: float, sources: str) -> Galaxy:
@@ -154,4 +158,8 @@ def get_galaxy(galaxy: str | Galaxy) -> Galaxy:
         return galaxy
     by_name = {known.name.lower(): known for known in GALAXIES.values()}
     typed = galaxy.strip().lower()
-    return by_name.get(typed.replace("_", " ")) or choose("galaxy", typed, GALAXIES)
+    if found := by_name.get(typed.replace("_", " ")) or GALAXIES.get(typed):
+        return found
+    raise InputError(
+        f"Unknown galaxy {galaxy!r}. Choose one of: {', '.join(GALAXIES)}. For another, give only its distance_kpc."
+    )

@@ -112,7 +112,11 @@ class Snapshot:
 
     @property
     def extent(self) -> Extent:
-        return self.memo(Extent.of, self.stars, self["v_guess_kms"])
+        extent = self.memo(Extent.of, self.stars, self["v_guess_kms"])
+        # The mixture model and a flag can pick another peak, which must then be the one in view.
+        if self["method"] in ("mixture", "flag") and abs(self.members.v_sys_kms - extent.peak_kms) > 15:
+            return self.memo(Extent.of, self.stars, round(self.members.v_sys_kms))
+        return extent
 
     @property
     def scan(self) -> MassScan:

@@ -65,6 +65,7 @@ def _method_table(now: Snapshot) -> Table:
         rows.append(("The truth", f"{truth.is_member.sum():,}", "", f"{truth.sigma_kms:.1f}", "", ""))
     header = ("Method", "Members", "rms (km/s)", "σ (km/s)", *(("Purity", "Completeness") if truth else ()))
     failures = [f"{METHODS[method]}: {reason}" for method, reason in comparison.failures.items()]
+    failures += [f"{METHODS[method]}: {text}" for method, each in comparison.results.items() for text in each.warnings]
     return Table(comparison.title(), rows, header, ["σ allows for each method's own cut; the rms does not."], failures)
 
 

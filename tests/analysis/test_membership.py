@@ -232,3 +232,19 @@ def test_threads_in_the_kernels_at_once_give_the_serial_answers():
     masses = np.geomspace(1e5, 1e6, 6)
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(analyse, masses)) == list(map(analyse, masses))
+
+
+def test_a_higher_foreground_hump_is_never_taken_for_the_galaxy():
+    stars = de.simulate("carina", 1, n_stars=6000, foreground_fraction=0.95)
+    members = de.find_members(stars, "mixture")
+    assert members.v_sys_kms == pytest.approx(stars.truth.v_sys_kms, abs=2)
+    assert members.sigma_kms == pytest.approx(stars.truth.sigma_kms, rel=0.2)
+    with pytest.raises(ValueError, match="Use the mixture model"):
+        de.find_members(stars)
+
+
+def test_a_survey_sized_catalogue_gets_its_mass_from_a_thinned_scan():
+    stars = de.simulate("sculptor", 1, n_stars=26_000)
+    members = de.find_members(stars)
+    assert members.has_plateau
+    assert members.sigma_kms == pytest.approx(stars.truth.sigma_kms, rel=0.04)

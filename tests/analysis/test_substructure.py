@@ -9,9 +9,11 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 import dsph_explorer as de
+from dsph_explorer.analysis.substructure.engines import sample_fast
 from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.search import SearchPriors, SearchStars
 from dsph_explorer.data.frame import Frame
+from dsph_explorer.inference.importance import Goal
 from dsph_explorer.inference.priors import from_unit_cube
 
 COLD = de.Secondary(100, -20, 150, 0, 1.5, 0.9)
@@ -167,10 +169,21 @@ def test_an_overwhelming_object_does_not_overflow():
 
 
 def test_an_unreachable_tolerance_is_reported():
-    found = de.detect(ursa_minor(count=2500), shape="king", tolerance=0.05, priors={"radius_pc": (1, 2)}, seed=0)
-    assert found.converged == (found.ln_bayes_err <= 0.05 and found.posterior.effective_size >= 1500)
-    stuck = replace(found, posterior=replace(found.posterior, converged=False))
-    assert "Not converged" in str(stuck)
+    found = de.detect(ursa_minor())
+    *_, last = sample_fast(found.model, Goal(1e-5, 100, most_effort=2), 0)
+    assert "Not converged" in str(replace(found, posterior=last))
+
+
+@pytest.mark.parametrize("seed", [3, 6, 9, 18])
+def test_a_tiny_cold_object_among_many_stars_is_not_missed(seed):
+    rng = np.random.default_rng(seed)
+    x, y, v_offset = rng.uniform([-200, -60, -18], [200, 60, 8])
+    stars = ursa_minor(seed, [de.Secondary(x, y, 22, v_offset, 0.1, 1)], count=2500)
+    v = stars.truth.v_sys_kms + v_offset
+    box = {"x_pc": (x - 20, x + 20), "y_pc": (y - 20, y + 20), "v_secondary_kms": (v - 1, v + 1)}
+    # The evidence from a box round the truth is part of the whole.
+    part = de.detect(stars, priors=box).ln_bayes + np.log(40 * 40 / (1200 * 800) * 2 / 30)
+    assert de.detect(stars).ln_bayes > part - 0.1
 
 
 def test_results_ignore_row_order_and_a_velocity_offset():

@@ -2,11 +2,10 @@
 
 import json
 import os
-import secrets
-import shutil
 
 import pytest
-from driving import ROOT, free_port, running
+from driving import ROOT
+from lab import NOTEBOOK, jupyter_lab, run_lesson
 
 # For each lesson: a slider, and a plot's layer and column that must follow it.
 LESSONS = {
@@ -18,61 +17,13 @@ LESSONS = {
     "6_substructure": ("search_v_secondary_kms", "centre", "stars", "shade"),
     "7_your_own_catalogue": (None, "velocity_diagram", "stars", "shade"),
 }
-NOTEBOOK = "jupyterapp.shell.currentWidget"
-# The last output of an executed cell is on the page by the time that its prompt shows a number.
-HAS_RUN = f"""() => [...{NOTEBOOK}.content.model.cells].every(cell => cell.type != "code" || cell.executionCount)
-  && {NOTEBOOK}.sessionContext.session.kernel.status == "idle" """
 
 
 @pytest.fixture(scope="module")
 def lab(browser, tmp_path_factory):
-    """Under a hub's base path, with Binder's launcher for the standalone dashboard."""
     pytest.importorskip("jupyterlab")
-    home, port, token = tmp_path_factory.mktemp("lab"), free_port(), secrets.token_hex(16)
-    shutil.copytree(ROOT / "notebooks", home / "notebooks")
-    shutil.copy(ROOT / "binder/jupyter_server_config.py", home)
-    settings = home / "settings/@jupyterlab/notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
-    options = {
-        "ip": "127.0.0.1",
-        "port": port,
-        "IdentityProvider.token": token,
-        "ServerApp.base_url": "/user/student/",
-        "LabApp.expose_app_in_browser": True,
-        "LabApp.news_url": "",
-        "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
-        "LabApp.extension_manager": "readonly",
-    }
-    folders = {
-        "JUPYTER_CONFIG_DIR": home,
-        "JUPYTERLAB_SETTINGS_DIR": home / "settings",
-        "JUPYTERLAB_WORKSPACES_DIR": home / "spaces",
-        "JUPYTER_RUNTIME_DIR": home / "run",
-    }
-    arguments = [
-        "-m",
-        "jupyterlab",
-        "--no-browser",
-        "--allow-root",
-        *(f"--{key}={value}" for key, value in options.items()),
-    ]
-    with running(*arguments, port=port, cwd=home / "notebooks", env={key: str(path) for key, path in folders.items()}):
-        yield lambda path: f"http://localhost:{port}/user/student/{path}?token={token}"
-
-
-def run_lesson(open_tab, lab, name):
-    tab = open_tab(lab(f"lab/workspaces/{name}/tree/{name}.ipynb"))
-    tab.page.set_default_timeout(120_000)
-    tab.until(
-        "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle' && "
-        f"{NOTEBOOK}.context.isReady"
-    )
-    tab.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
-    tab.until(f"() => ({HAS_RUN})() || document.querySelector('[data-mime-type=\"application/vnd.jupyter.error\"]')")
-    assert not tab.page.locator('[data-mime-type="application/vnd.jupyter.error"]').all_inner_texts()
-    tab.page.set_default_timeout(30_000)
-    return tab
+    with jupyter_lab(tmp_path_factory.mktemp("lab")) as address:
+        yield address
 
 
 @pytest.mark.parametrize("name", LESSONS)

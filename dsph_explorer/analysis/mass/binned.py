@@ -133,7 +133,7 @@ def _region_limits(
         miss = quantities(unit)[np.arange(len(unit)), which[problem]] - target[problem]
         return np.column_stack([chi2.residuals(unit), pull[problem] * miss])
 
-    found, value, _ = minimise(residuals, start, ~is_held, tolerance=0.02, most_steps=10)
+    found, value, _ = minimise(residuals, start, ~is_held, tolerance=0.02, most_steps=16)
     root = np.sqrt(np.maximum((value[:, :-1] ** 2).sum(axis=1) - least, 0))
     reached, limits = quantities(found), np.empty((len(centre), 2))
     for q in range(len(centre)):

@@ -19,7 +19,7 @@ class Field:
     rows: Indices
     # Rows x (pc), y (pc) and v (km/s), for the stars in `rows`.
     points: Array
-    # The velocity peak as a Gaussian on a flat floor. Its width includes the measurement errors.
+    # The velocity peak as a Gaussian on a sloping floor. Its width includes the measurement errors.
     peak_kms: float
     peak_width_kms: float
     # How much better than no peak at all that describes the velocities, in ln L.
@@ -41,22 +41,38 @@ class Field:
         )
 
 
+@dataclass
+class _SlopingFloor:
+    """The foreground's ln density, linear in `place`, which runs from -1 to 1 across the peak's surroundings."""
+
+    place: Array
+    half_width_kms: float
+    slope: float = 0.0
+
+    def __call__(self, weight: Array) -> Array:
+        # A few imaginary level stars steady the mean, and Cohen's inverse Langevin function turns it into a slope.
+        mean = (weight * self.place).sum() / (weight.sum() + 5)
+        self.slope = float(mean * (3 - mean**2) / (1 - mean**2)) or 1e-12
+        size = abs(self.slope)
+        return self.slope * self.place - size - np.log(-np.expm1(-2 * size) / size * self.half_width_kms)
+
+
 def prepare_field(stars: Catalog, usable: Indices, window_kms: float, v_guess_kms: float | None) -> Field:
     peak_kms = velocity_peaks_kms(stars.v_kms[usable])[0] if v_guess_kms is None else v_guess_kms
     rows = usable[np.abs(stars.v_kms[usable] - peak_kms) < window_kms]
     v, radius = stars.v_kms[rows], stars.radius_pc[rows]
     require_spread(v, f"lie within {window_kms:g} km/s of {peak_kms:.0f} km/s")
 
-    # The floor is judged near the peak only, since the Milky Way's velocities are not flat further off.
-    half_width_kms = min(window_kms, 70.0)
-    near = np.abs(v - peak_kms) <= max(half_width_kms, np.sort(np.abs(v - peak_kms))[FEWEST_STARS - 1])
-    ln_flat = -np.log(2 * half_width_kms)
+    # The floor is judged near the peak only, where the Milky Way's hump is no more than a slope.
+    half_width_kms = max(min(window_kms, 70.0), np.sort(np.abs(v - peak_kms))[FEWEST_STARS - 1])
+    near = np.abs(v - peak_kms) <= half_width_kms
     peak = Gaussian(v[near], stars.v_err_kms[rows][near], least_sigma=0.3)
-    channels = [velocity_channel(peak, lambda _: ln_flat), radius_channel(radius[near])]
+    floor = _SlopingFloor((v[near] - peak_kms) / half_width_kms, half_width_kms)
+    ln_floor_alone = floor(np.ones(near.sum())).sum()
+    channels = [velocity_channel(peak, floor), radius_channel(radius[near])]
     fit = fit_mixture(channels, (np.abs(v[near] - peak_kms) < 20).astype(float), tolerance=0.004, most_steps=40)
-    outwards = np.argsort(radius[near])
-    interlopers = np.exp(np.interp(radius, radius[near][outwards], fit.ln_interlopers_per_kms[outwards]))
+    outwards, ln_at_peak = np.argsort(radius[near]), fit.ln_interlopers_per_kms - floor.slope * floor.place
+    interlopers = np.exp(np.interp(radius, radius[near][outwards], ln_at_peak[outwards]))
     width_kms = np.sqrt(peak.sigma**2 + np.average(peak.errors**2, weights=fit.probability + 1e-12))
     points = np.stack([stars.offsets_pc[0][rows], stars.offsets_pc[1][rows], v])
-    significance = fit.ln_likelihood - near.sum() * ln_flat
-    return Field(stars, rows, points, peak.mean, float(width_kms), float(significance), interlopers)
+    return Field(stars, rows, points, peak.mean, float(width_kms), fit.ln_likelihood - ln_floor_alone, interlopers)

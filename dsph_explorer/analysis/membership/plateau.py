@@ -18,7 +18,7 @@ MODE_WIDTH = 0.05
 # A plateau is the galaxy's if it lies this close to the width of the velocity peak.
 WIDTH_TOLERANCE = 0.18
 FEWEST_NODES = 8
-LEAST_SIGNIFICANCE = 10.0
+LEAST_SIGNIFICANCE = 15.0
 SCAN_STARS = 3000
 
 
@@ -58,6 +58,8 @@ def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Pla
         fault = f"No plateau: m is too small, so the tree sorts stars by velocity alone ({against})."
     elif sigma_kms > (1 + WIDTH_TOLERANCE) * field.peak_width_kms:
         fault = f"No plateau: m is too large, so the tree sorts stars by position alone ({against})."
+    elif abs(np.median(tree.v_kms[tree.hangs_from(x1)]) - field.peak_kms) > field.peak_width_kms:
+        fault = "No plateau: the tree's largest group is foreground, away from the velocity peak."
     elif len(level) < FEWEST_NODES:
         fault = f"No plateau: only {len(level)} nodes share a dispersion: m is too small, or the stars too few."
     return Plateau(branch, sigma_kms, nodes, x1, x2, fault)
