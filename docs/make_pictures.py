@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
 from driving import Tab, chromium, free_port, running
 
 SCENES = [
-    ("source=sim:sculptor", "star_mass_msun", "tree", ["5e5", "1e5", "1e4", "1e5", "1e6", "5e6", "5e7"]),
+    ("source=sim:carina", "star_mass_msun", "tree", ["5e5", "1e5", "1e4", "1e5", "1e6", "5e6", "5e7"]),
     ("page=mass", "beta", "jeans", ["0.5", "0.2", "-0.2", "-0.6", "-1.5"]),
     (
         "page=substructure&source=sim:ursa_minor",

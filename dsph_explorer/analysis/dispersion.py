@@ -87,7 +87,7 @@ def dispersion_profile(
         require_between("bin_pc", bin_pc, radius[-1] / 1000)
         ring = (radius / bin_pc).astype(np.intp)
     else:
-        bins = int(np.clip(np.sqrt(information.sum()) / 2, min(4, 1 + len(radius) // 20), 24)) if bins is None else bins
+        bins = int(np.clip(np.sqrt(information.sum()) / 2, min(4, 1 + len(radius) // 6), 24)) if bins is None else bins
         require_between("bins", bins, 1, MOST_BINS)
         ring = (bins * (np.cumsum(information) - information / 2) / information.sum()).astype(np.intp)
     starts = np.flatnonzero(np.diff(ring, prepend=-1))

@@ -103,7 +103,7 @@ class Refresher:
         self, explorer: Explorer, host: Host, page_of: Callable[[Snapshot], Page],
         show: Callable[[Frame], None], show_busy: Callable[[], None],
     ) -> None:  # fmt: skip
-        self.explorer, self.host, self.page_of, self.show, self.show_busy = (explorer, host, page_of, show, show_busy)
+        self.explorer, self.host, self.page_of, self.show, self.show_busy = explorer, host, page_of, show, show_busy
         # Why the last thing that the user did failed, and what the worker is busy with.
         self.message = self.activity = ""
         self._actions: deque[Callable[[], object]] = deque()
@@ -112,15 +112,19 @@ class Refresher:
 
     def attempt(self, action: Callable[[], object]) -> None:
         """Do something quick for the user now. If it fails, the page says why and keeps what it had."""
+        self.message = ""
+        self._try(action)
+        self.request()
+
+    def _try(self, action: Callable[[], object]) -> None:
         try:
-            self.message = self.activity = ""
             action()
         except Exception as error:
             self.message = in_words(error)
-        self.request()
 
-    def queue(self, action: Callable[[], object]) -> None:
-        """The same for something slow, on the worker."""
+    def queue(self, action: Callable[[], object], message: str = "") -> None:
+        """The same for something slow, on the worker. `message` stands meanwhile."""
+        self.message = message
         self._actions.append(action)
         self.request()
 
@@ -145,15 +149,11 @@ class Refresher:
             busy = threading.Timer(BUSY_AFTER_S, self.host.post, [self.show_busy])
             if self.host.is_live:
                 busy.start()
-            while self._actions:
-                self.attempt(self._actions.popleft())
-            self.activity = ""
             self._is_stale.clear()
-            if not self._actions:
-                self._refresh(busy)
-            else:
-                self._is_stale.set()
-            busy.cancel()
+            while self._actions:
+                self._try(self._actions.popleft())
+            self.activity = ""
+            self._refresh(busy)
 
     def _refresh(self, busy: threading.Timer) -> None:
         """The first picture is always finished, so plots follow a slider that never rests."""

@@ -85,7 +85,7 @@ class Shell:
         """A served page that might have to compile is sent at once, and filled in afterwards."""
         if self.host.document and not hosting.is_warm.is_set():
             self.show_busy()
-            self.refresher.queue(hosting.warm_up)
+            self.refresher.queue(hosting.warm_up, self.refresher.message)
         else:
             notice = threading.Timer(2, print, [BUSY], {"flush": True})
             notice.start()

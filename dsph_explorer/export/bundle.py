@@ -10,6 +10,7 @@ from typing import Any
 from astropy.table import Table
 
 from dsph_explorer import __version__, storage
+from dsph_explorer.analysis.substructure.detection import Detection
 from dsph_explorer.data.published import PACE, SERRA
 from dsph_explorer.errors import InputError
 from dsph_explorer.export import tables
@@ -106,8 +107,9 @@ def bundle(now: Snapshot) -> bytes:
         files["dropped_rows.csv"] = tables.csv_bytes(["where", "why"], stars.provenance.dropped)
     for name, result in done.items():
         if hasattr(result, "posterior"):
+            own = result.model.stars.catalog if isinstance(result, Detection) else stars
             files[f"samples/{name}.ecsv"] = tables.table_bytes(
-                tables.sample_table(result.posterior, stars), "samples.ecsv"
+                tables.sample_table(result.posterior, own), "samples.ecsv"
             )
     for name in dict.fromkeys([*FIGURES, *(JOB_FIGURES[job] for job in done if job in JOB_FIGURES)]):
         try:

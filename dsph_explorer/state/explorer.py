@@ -112,8 +112,8 @@ class Explorer:
             self._announce()
 
     def reset(self, *names: str) -> None:
-        """Return these settings to their defaults; with no names, all but the galaxy."""
-        names = names or tuple(name for name in self._values if name not in OUTLOOK)
+        """Return these settings to their defaults; with no names, all but the choice of stars."""
+        names = names or tuple(name for name in self._values if name not in (*OUTLOOK, "seed", "excluded"))
         self.update(**{name: choose("setting", name, self._declared).default for name in names})
 
     def watch(self, listener: Callable[[], None]) -> None:

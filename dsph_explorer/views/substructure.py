@@ -21,6 +21,11 @@ PLANTING = ["plant_radius_pc", "plant_v_offset_kms", "plant_sigma_kms", "plant_f
 WINDOW = ("window_arcmin", "fewest_stars")
 
 
+def _label(now: Snapshot) -> str:
+    """Real stars count as simulated once an object is planted among them."""
+    return substructure.stars(now).catalog.label
+
+
 def _check(now: Snapshot) -> Detection | None:
     return job_result(now, "search_nautilus")
 
@@ -44,7 +49,7 @@ def _modes(now: Snapshot) -> Table:
     ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
     return Table(
-        f"Separate modes · {now.stars.label}", rows, header if rows else (), [] if rows else ["No place stands out."]
+        f"Separate modes · {_label(now)}", rows, header if rows else (), [] if rows else ["No place stands out."]
     )
 
 
@@ -55,7 +60,7 @@ def _calibrations(now: Snapshot) -> list[Calibration]:
 def _mocks(now: Snapshot, statistic: str) -> Chart:
     done = _calibrations(now)
     observed = done[0].observed[statistic] if done else getattr(substructure.detection(now), statistic)
-    return plots.mock_histogram(substructure.stars(now).catalog.label, done, statistic, observed)
+    return plots.mock_histogram(_label(now), done, statistic, observed)
 
 
 def _confidence(now: Snapshot) -> Table:
@@ -71,7 +76,7 @@ def _confidence(now: Snapshot) -> Table:
     header = ("", *(KINDS[mocks.kind] for mocks in done))
     status = job_status(now, *KINDS, "sensitivity")
     return Table(
-        f"Confidence · {now.stars.label}",
+        f"Confidence · {_label(now)}",
         rows if done else [],
         header if done else (),
         (remarks if done else ["Run some mocks."]) + status,
@@ -90,7 +95,7 @@ def _pair_table(now: Snapshot) -> Table:
     rows.append(("members", *(f"{count:.1f}" for count in found.membership_by_object.sum(axis=1))))
     rows.append(("f_local", *(f"{found.f_local(k):.0%}" for k in range(2))))
     remark = f"ln B = {found.ln_bayes:.1f} is no test, since the boxes were placed by looking at these stars."
-    return Table(f"Two objects at once · {now.stars.label}", rows, ("", "Object 1", "Object 2"), [remark])
+    return Table(f"Two objects at once · {_label(now)}", rows, ("", "Object 1", "Object 2"), [remark])
 
 
 def _nature(now: Snapshot) -> ObjectNature:
@@ -104,7 +109,7 @@ def _perspective(now: Snapshot) -> Table:
         motion = fit_perspective(joint if treatment == "joint" else found, treatment)
         rows.append((caption, *(text for _, text in motion.summary())))
     return Table(
-        f"Perspective motion · {now.stars.label}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)")
+        f"Perspective motion · {_label(now)}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)")
     )
 
 

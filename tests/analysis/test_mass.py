@@ -233,7 +233,7 @@ def test_stretched_models_are_the_models_of_a_stretched_galaxy(members):
         ({"priors": {"colour": (1, 2)}}, "Unknown parameter"),
         ({"priors": {"radius_pc": (0, 100)}}, "radius_pc"),
         ({"tracer": de.King(10, 30)}, "beyond the tracer's edge"),
-        ({"binned": True, "bins": 2}, "cannot fix"),
+        ({"binned": True, "bins": 2}, "Too few bins"),
     ],
 )
 def test_bad_options_name_their_cause(members, options, message):

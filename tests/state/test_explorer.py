@@ -1,6 +1,7 @@
 import json
 import threading
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import dsph_explorer as de
+from dsph_explorer.models.gravity import GRAVITIES
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state.explorer import settings_file
 from dsph_explorer.state.links import apply_query, to_query
@@ -45,6 +47,20 @@ def test_a_refused_change_changes_nothing():
     assert explorer.choices == {"beta": -1}
 
 
+def test_reset_keeps_the_stars_and_the_exclusions():
+    explorer = de.Explorer("mystery", seed=17, excluded=["sim-4"], beta=-1)
+    explorer.reset()
+    assert explorer.choices == {"source": "mystery", "seed": 17, "excluded": ("sim-4",)}
+
+
+def test_real_stars_count_as_simulated_once_an_object_is_planted():
+    explorer = de.Explorer(replace(de.simulate("leo_2"), truth=None, is_simulated=False))
+    assert "simulated" not in VIEWS["statistics"].draw(explorer.snapshot()).title
+    explorer.plant_at(0, 0)
+    for content in make_frame(PAGES["substructure"], explorer.snapshot()).contents.values():
+        assert "simulated" in content.title
+
+
 def test_each_galaxy_keeps_its_own_choices():
     explorer = de.Explorer("fornax", star_mass_msun=1e6, excluded=["sim-2000"])
     explorer.source = "sim:leo_2"
@@ -75,10 +91,6 @@ def test_a_mystery_hides_its_truth_until_revealed():
 
 
 def test_a_model_defined_later_gets_its_controls(monkeypatch):
-    from dataclasses import dataclass
-
-    from dsph_explorer.models.gravity import GRAVITIES
-
     monkeypatch.setitem(GRAVITIES, "mine", None)
 
     @dataclass(frozen=True)

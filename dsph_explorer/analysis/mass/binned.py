@@ -149,7 +149,9 @@ def _region_limits(
 def fit_binned(members: Membership, space: ModelSpace, profile: DispersionProfile, notes: tuple[str, ...]) -> BinnedFit:
     count = len(space.priors)
     if len(profile.radius_pc) < count:
-        raise InputError(f"{len(profile.radius_pc)} bins cannot fix {count} parameters. Fit star by star instead.")
+        raise InputError(
+            f"Too few bins ({len(profile.radius_pc)}) to fix {count} parameters. Fit star by star instead."
+        )
     chi2 = ChiSquared(space, profile)
     survey = (0.5 + np.arange(SURVEYED)[:, None] * SEQUENCE_STEPS[:count]) % 1
     starts = survey[np.argsort((chi2.residuals(survey) ** 2).sum(axis=1))[:STARTS]]
