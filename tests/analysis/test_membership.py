@@ -247,4 +247,4 @@ def test_a_survey_sized_catalogue_gets_its_mass_from_a_thinned_scan():
     stars = de.simulate("sculptor", 1, n_stars=26_000)
     members = de.find_members(stars)
     assert members.has_plateau
-    assert members.sigma_kms == pytest.approx(stars.truth.sigma_kms, rel=0.04)
+    assert de.fit_jeans(members).m300_msun == pytest.approx(stars.truth.model.m300_msun, rel=0.06)

@@ -147,9 +147,7 @@ def test_repeats_are_merged_with_weights_and_binaries_flagged():
 
 
 def test_one_id_in_two_places_is_two_stars():
-    table = CLEAN.copy()
-    table["id"] = "5.4E+18"
-    stars = de.read_catalog(table, "fornax")
+    stars = de.read_catalog(changed(id=12 * ["5.4E+18"]), "fornax")
     assert len(set(stars.ids)) == 12
 
 
