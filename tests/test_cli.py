@@ -133,14 +133,17 @@ def run_python(code, **options):
     return subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True, **options).stdout
 
 
-def test_a_second_process_loads_the_kernels_from_disk_and_imports_no_front_end():
-    de.find_members(de.simulate("leo_2"))
+def test_a_second_process_loads_the_kernels_from_disk_and_gets_the_same_digits(tmp_path):
     code = """
 import sys, dsph_explorer as de
 from dsph_explorer.kernels import tree
-de.find_members(de.simulate("leo_2"))
-print(len(tree.spanning_tree.stats.cache_misses), [m for m in ("panel", "nautilus", "astropy") if m in sys.modules])"""
-    assert run_python(code) == "0 []\n"
+members = de.find_members(de.simulate("sculptor", 1))
+print(len(tree.spanning_tree.stats.cache_misses), [m for m in ("panel", "nautilus", "astropy") if m in sys.modules])
+print(de.dispersion_profile(members).sigma_kms.tolist(), de.fit_jeans(members).intervals, de.detect(members).d_kl)"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled, loaded = (run_python(code, env=environment).splitlines() for _ in range(2))
+    assert (compiled[0], loaded[0]) == ("1 []", "0 []")
+    assert compiled[1] == loaded[1]
 
 
 def test_an_install_that_cannot_be_written_to_still_runs(tmp_path):

@@ -21,5 +21,7 @@ def _compiler(**options: Any) -> Callable[[Any], Any]:
 
 
 kernel = _compiler()
-# Reordered sums let loops vectorise; unlike full fastmath, infinities keep their meaning.
-vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"})
+# Reordered sums let loops vectorise; unlike full fastmath, infinities keep their meaning. Numba optimises a kernel
+# again inside each caller, which reorders it anew. Unless it is inlined there, the copy that was loaded first
+# serves them all, and the run that compiles rounds differently from those that read the cache.
+vector_kernel = _compiler(fastmath={"reassoc", "contract", "nsz", "arcp"}, forceinline=True)

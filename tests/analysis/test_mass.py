@@ -108,6 +108,17 @@ def test_live_posterior_matches_nautilus(members):
         assert fast.intervals[name].value == pytest.approx(value, abs=0.05 * (high - low))
 
 
+@pytest.mark.parametrize("key", ["sculptor", "carina", "leo_1"])
+def test_another_machines_rounding_moves_no_printed_digit(key):
+    stars = de.simulate(key, 1)
+    fits = []
+    for seed in range(4):
+        noise = 1 + 1e-15 * np.random.default_rng(seed).normal(size=len(stars))
+        found = de.find_members(replace(stars, v_kms=stars.v_kms * noise))
+        fits.append([*de.fit_jeans(found, binned=True).intervals.values(), *de.fit_jeans(found).intervals.values()])
+    np.testing.assert_allclose(fits[1:], 3 * fits[:1], rtol=1e-5)
+
+
 def test_the_whole_default_chain_is_calibrated():
     ratios, covered = [], []
     for seed in range(200):

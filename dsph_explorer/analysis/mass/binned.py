@@ -155,7 +155,7 @@ def fit_binned(members: Membership, space: ModelSpace, profile: DispersionProfil
     chi2 = ChiSquared(space, profile)
     survey = (0.5 + np.arange(SURVEYED)[:, None] * SEQUENCE_STEPS[:count]) % 1
     starts = survey[np.argsort((chi2.residuals(survey) ** 2).sum(axis=1))[:STARTS]]
-    found, value, jacobian = minimise(chi2.residuals, starts, np.array(True), tolerance=1e-4, most_steps=100)
+    found, value, jacobian = minimise(chi2.residuals, starts, np.array(True), tolerance=1e-8, most_steps=100)
     winner = np.argmin((value**2).sum(axis=1))
     best, least, rise = found[winner], float((value[winner] ** 2).sum()), joint_delta_chi2(count)
 
