@@ -20,7 +20,7 @@ from dsph_explorer.progress import OnProgress
 from dsph_explorer.units import Array
 
 # One block pairs every one of its kinematic points with every one of its centres and radii.
-POINTS, CENTRES, RADII = 64, 128, 16
+POINTS, CENTRES, RADII = discs.POINTS, 128, discs.RADII
 # ln(L / L0) travels with the samples under this name.
 LN_RATIO = "ln_ratio"
 
@@ -56,7 +56,7 @@ class _DiscRounds:
         stars = model.stars
         self.model, self.origin_kms = model, float(stars.v_kms.mean())
         rows = stars.x_pc, stars.y_pc, stars.v_kms - self.origin_kms, stars.err_kms**2, stars.primary_density
-        self.stars = np.array([*rows, stars.east_rad, stars.north_rad], dtype=np.float32)
+        self.stars = np.array([*rows, stars.east_rad, stars.north_rad], np.float32).take(np.argsort(stars.x_pc), axis=1)
         self.host_priors = model.host_priors
 
     def first_proposals(self) -> list[Mixture]:
