@@ -1,5 +1,7 @@
 """The `dsph-explorer` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +15,9 @@ from dsph_explorer.files import require_free
 def main(argv: Sequence[str] | None = None) -> None:
     # Our arrays are small, and idle BLAS threads would only spin on the cores that the workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the libraries' own objects for garbage, as they load and again at exit, doubles a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     args = make_parser().parse_args(argv)

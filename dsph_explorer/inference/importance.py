@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsph_explorer.errors import InputError
-from dsph_explorer.inference.posterior import Posterior, effective_size
+from dsph_explorer.inference.posterior import Posterior, effective_size, resample
 from dsph_explorer.inference.proposals import Mixture
 from dsph_explorer.units import Array
 
@@ -18,6 +18,7 @@ REPLICATES = 16
 # Student's t for 15 degrees of freedom: errors are 95% bounds.
 STANDARD_ERRORS = 2.13
 MOST_ROUNDS = 40
+SPOTS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +83,10 @@ def refine(
         tries_at_most += effort == goal.most_effort
         if converged or tries_at_most == 3:
             return
+        heaviest = resample(weights**2 / (weights**2).sum(), SPOTS)  # by their share of the variance
         weights, power = _tempered(drawn.ln_weights, max(8 * dimensions, len(weights) * goal.kept_share))
-        proposals = [start.refitted(normal, weights, rng) for start, normal in zip(first, drawn.normal, strict=True)]
+        pairs = zip(first, drawn.normal, strict=True)
+        proposals = [start.refitted(normal, weights, heaviest, rng) for start, normal in pairs]
         # Small rounds are the cheapest way to learn, so spend more only once they stop teaching.
         progress = size / len(weights) * power
         if progress < 1.5 * best_progress or progress > 0.25:

@@ -9,12 +9,12 @@ from scipy.special import ndtr
 from dsph_explorer.inference.posterior import effective_size, ln_sum_exp, resample
 from dsph_explorer.inference.priors import EDGE, to_normal
 from dsph_explorer.kernels import mixtures as kernels
-from dsph_explorer.units import Array
+from dsph_explorer.units import Array, Indices
 
 # Steps of an evenly spread (Kronecker) sequence; a random shift makes each copy of it unbiased.
 SEQUENCE_STEPS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71]) % 1
-# Shares of a refitted proposal: the fit, a widened copy for the tails, and the first proposal so no mode is lost.
-CORE_SHARE, TAIL_SHARE, FIRST_SHARE = 0.65, 0.2, 0.15
+# Shares of a refitted proposal: the fit, a widened copy for the tails, spots, and the first so no mode is lost.
+CORE_SHARE, TAIL_SHARE, SPOT_SHARE, FIRST_SHARE = 0.52, 0.16, 0.2, 0.12
 CORE_WIDENING, TAIL_WIDENING = 1.05, 1.8
 MOST_COMPONENTS, MOST_FITTED_POINTS = 6, 1024
 
@@ -32,10 +32,12 @@ class Mixture:
     weights: Array
     means: Array
     factors: Array
+    # The width of the spots that `refitted` adds, over that of all the points.
+    spot_width: float = 0.4
 
     @classmethod
-    def prior(cls, dimensions: int) -> "Mixture":
-        return cls(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
+    def prior(cls, dimensions: int, **options: float) -> "Mixture":
+        return cls(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None], **options)
 
     def draw(self, rng: np.random.Generator, replicates: int, count: int) -> Draw:
         """Independent replicates, each of `count` evenly spread points."""
@@ -48,19 +50,24 @@ class Mixture:
         ln_density = ln_sum_exp(kernels.ln_components(normal, self.weights, self.means, self.factors))
         return Draw(normal, ndtr(normal).clip(EDGE, 1 - EDGE), -0.5 * (normal**2).sum(axis=0) - ln_density)
 
-    def refitted(self, normal: Array, weights: Array, rng: np.random.Generator) -> "Mixture":
-        """A proposal fitted to weighted points, with this one kept as its safety net."""
+    def refitted(self, normal: Array, weights: Array, heaviest: Indices, rng: np.random.Generator) -> "Mixture":
+        """A proposal fitted to weighted points, with this one kept as its safety net.
+
+        The `heaviest` points each get a spot of their own, since a lone heavy point may be all that has been seen
+        of a narrow mode.
+        """
         picks, repeats = np.unique(resample(weights, MOST_FITTED_POINTS), return_counts=True)
         points, size = np.ascontiguousarray(normal[:, picks]), min(effective_size(weights), len(picks))
         weight = repeats * (size / MOST_FITTED_POINTS)
         centred = points - (points * weight).sum(axis=1, keepdims=True) / size
-        ridge = 0.1 * (centred**2 * weight).sum(axis=1) / size + 1e-3 / size**2
+        variance = (centred**2 * weight).sum(axis=1) / size + 1e-2 / size**2
         components = int(np.clip(size / (8 * len(points)), 1, MOST_COMPONENTS))
         seeds = rng.choice(len(picks), components, replace=False, p=repeats / repeats.sum())
-        shares, means, factors = kernels.fit(points, weight, seeds, ridge, 2.0, 8)
+        shares, means, factors = kernels.fit(points, weight, seeds, 0.1 * variance, 2.0, 8)
         shares = shares / shares.sum()
+        spot, each = np.diag(self.spot_width * np.sqrt(variance)), np.ones(len(heaviest)) / len(heaviest)
         return Mixture(
-            np.concatenate([CORE_SHARE * shares, TAIL_SHARE * shares, FIRST_SHARE * self.weights]),
-            np.concatenate([means, means, self.means]),
-            np.concatenate([CORE_WIDENING * factors, TAIL_WIDENING * factors, self.factors]),
+            np.concatenate([CORE_SHARE * shares, TAIL_SHARE * shares, SPOT_SHARE * each, FIRST_SHARE * self.weights]),
+            np.concatenate([means, means, normal[:, heaviest].T, self.means]),
+            np.concatenate([CORE_WIDENING * factors, TAIL_WIDENING * factors, [spot] * len(each), self.factors]),
         )

@@ -15,7 +15,8 @@ from dsph_explorer.progress import Progress
 from dsph_explorer.state.jobs import Task
 from dsph_explorer.state.snapshot import Snapshot
 
-DRAFT_S = 0.01
+# A draft stops after this long, at its second round, or at its first if that has enough effective samples to draw.
+DRAFT_S, DRAFT_SAMPLES = 0.01, 100
 
 
 def _searched(members: Membership, planted: tuple[tuple, ...]) -> SearchStars:
@@ -55,7 +56,8 @@ def _refined(now: Snapshot, search: partial) -> Detection:
 
         def keep(progress: Progress) -> None:
             found.append(progress.partial)
-            if time.perf_counter() > deadline and len(found) > 1:
+            is_fit_to_draw = len(found) > 1 or found[0].posterior.effective_size > DRAFT_SAMPLES
+            if time.perf_counter() > deadline and is_fit_to_draw:
                 raise _GoodEnough
 
         with suppress(_GoodEnough):

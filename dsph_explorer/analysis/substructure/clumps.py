@@ -5,15 +5,16 @@ first proposal. The importance weights undo them, so they cannot bias the eviden
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from dsph_explorer.analysis.substructure.model import SearchModel
+from dsph_explorer.analysis.substructure.search import NEIGHBOURS
 from dsph_explorer.inference.priors import to_normal
 from dsph_explorer.inference.proposals import Mixture
 
-NEIGHBOURS = (4, 7, 12, 20)
+GROUP_SIZES = (4, 7, 12, NEIGHBOURS)
 MOST_CLUMPS, LEAST_GAIN, CLUMP_SHARE = 4, 7.0, 0.4
 
 # The middle and half-width of each parameter, in the space where its prior is a standard normal.
@@ -23,22 +24,20 @@ Clump = dict[str, tuple[float, float]]
 def find_clumps(model: SearchModel) -> list[Clump]:
     """For the first object."""
     stars, priors, (v_host, sigma_host) = model.stars, model.objects[0], model.null.mean[:2]
-    places, noise = np.column_stack([stars.x_pc, stars.y_pc]), stars.err_kms**2
-    nearest = KDTree(places).query(places, min(NEIGHBOURS[-1], len(stars)))[1]
+    noise = stars.err_kms**2
     host_cost = (stars.v_kms - v_host) ** 2 / (sigma_host**2 + noise) + np.log(sigma_host**2 + noise)
+    around = np.stack([stars.x_pc, stars.y_pc, stars.v_kms, noise, host_cost]).take(stars.neighbours, axis=1)
     groups = []
-    for count in NEIGHBOURS:
-        own = nearest[:, :count]
-        v, errors = stars.v_kms[own], noise[own]
-        mean = v.mean(axis=1).clip(*priors.v_secondary_kms)
-        misses = (v - mean[:, None]) ** 2
-        sigma = np.sqrt(np.maximum((misses - errors).mean(axis=1), 0)).clip(*priors.sigma_secondary_kms)
-        variance = sigma[:, None] ** 2 + errors
-        gain = 0.5 * (host_cost[own] - misses / variance - np.log(variance)).sum(axis=1)
-        x, y = stars.x_pc[own], stars.y_pc[own]
-        radius = 1.5 * np.sqrt(x.var(axis=1) + y.var(axis=1)).clip(priors.radius_pc[0] / 1.5)
+    for count in GROUP_SIZES:
+        x, y, v, errors, cost = around[:, :count]
+        mean = v.mean(axis=0).clip(*priors.v_secondary_kms)
+        misses = (v - mean) ** 2
+        sigma = np.sqrt(np.maximum((misses - errors).mean(axis=0), 0)).clip(*priors.sigma_secondary_kms)
+        variance = sigma**2 + errors
+        gain = 0.5 * (cost - misses / variance - np.log(variance)).sum(axis=0)
+        radius = 1.5 * np.sqrt(x.var(axis=0) + y.var(axis=0)).clip(priors.radius_pc[0] / 1.5)
         groups.append(
-            [gain, x.mean(axis=1), y.mean(axis=1), radius, mean, sigma, np.sqrt(variance.mean(axis=1) / count)]
+            [gain, x.mean(axis=0), y.mean(axis=0), radius, mean, sigma, np.sqrt(variance.mean(axis=0) / count)]
         )
     gain, x, y, radius, mean, sigma, blur = np.hstack(groups)
     outside = np.maximum(np.abs(x - x.clip(*priors.x_pc)), np.abs(y - y.clip(*priors.y_pc)))
@@ -75,4 +74,5 @@ def with_clumps(proposal: Mixture, clumps: Sequence[Clump], names: Sequence[str]
             if name in clump:
                 means[k, axis], factors[k, axis, axis] = clump[name]
     weights = np.concatenate([(1 - CLUMP_SHARE) * proposal.weights, np.full(len(clumps), CLUMP_SHARE / len(clumps))])
-    return Mixture(weights, np.concatenate([proposal.means, means]), np.concatenate([proposal.factors, factors]))
+    means, factors = np.concatenate([proposal.means, means]), np.concatenate([proposal.factors, factors])
+    return replace(proposal, weights=weights, means=means, factors=factors)

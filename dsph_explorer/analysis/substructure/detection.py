@@ -15,7 +15,7 @@ from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS, Limit
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.data.planting import SHAPES
 from dsph_explorer.errors import InputError, choose, require_between
-from dsph_explorer.inference.importance import Goal
+from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS, Goal
 from dsph_explorer.inference.posterior import Interval, Posterior, evidence_in_words
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.summary import Summarised
@@ -63,6 +63,16 @@ class Detection(Summarised):
     def d_kl(self) -> float:
         """Eq. 10, with the null model given the prior on the object's parameters."""
         return self.posterior.mean(LN_RATIO) - self.ln_bayes
+
+    @property
+    def d_kl_err(self) -> float:
+        """A 95% bound. It is widest where ln B is near 0, and a faint narrow mode carries most of D_KL."""
+        posterior = self.posterior
+        ln_ratio = np.where(posterior.weights > 0, posterior.samples[LN_RATIO], 0)
+        influence = posterior.weights * (ln_ratio - posterior.mean(LN_RATIO) - 1)
+        # The fast engine's samples share trial discs, so only its replicates are independent.
+        parts = influence.reshape(REPLICATES, -1).sum(axis=1) if self.engine == "fast" else influence
+        return float(STANDARD_ERRORS * parts.std(ddof=1) * np.sqrt(len(parts)))
 
     @cached_property
     def dic(self) -> float:
@@ -125,6 +135,10 @@ class Detection(Summarised):
             notes.append("Not converged: ln B may be further off than its error says. Check it with nautilus.")
         if np.abs(self.model.null.normal_mean[:2]).max() > 2.2:
             notes.append("The primary's velocity or dispersion presses against its prior. Widen that prior.")
+        if self.ln_bayes > 1 and len(self.model.objects) == 1:
+            x, y, radius = (self.interval(name).value for name in ("x_pc", "y_pc", "radius_pc"))
+            if np.hypot(x, y) < radius:
+                notes.append("This object covers the centre, where a dispersion that varies with radius mimics one.")
         return notes
 
     def title(self) -> str:
@@ -134,7 +148,8 @@ class Detection(Summarised):
         return [
             ("verdict", self.verdict),
             ("ln B", f"{self.ln_bayes:.2f} ± {self.ln_bayes_err:.2f} ({self.engine} engine)"),
-            *((STATISTICS[name], f"{getattr(self, name):.1f}") for name in ("d_kl", "dic", "total_membership")),
+            ("D_KL", f"{self.d_kl:.1f} ± {max(self.d_kl_err, 0.1):.1f}"),
+            *((STATISTICS[name], f"{getattr(self, name):.1f}") for name in ("dic", "total_membership")),
         ]
 
     def summary(self) -> list[tuple[str, str]]:
@@ -148,7 +163,7 @@ class Detection(Summarised):
         return rows + [("note", note) for note in self.notes]
 
     def to_dict(self) -> dict[str, Any]:
-        names = [*STATISTICS, "ln_bayes_err", "converged", "verdict", "engine", "notes"]
+        names = [*STATISTICS, "ln_bayes_err", "d_kl_err", "converged", "verdict", "engine", "notes"]
         return self.model.stars.catalog.to_dict() | {
             "n_searched": len(self.model.stars),
             **{name: getattr(self, name) for name in names},
@@ -174,7 +189,7 @@ def _run(
     if engine == "nautilus":
         return Detection(model, sample_with_nautilus(model, seed, on_progress, **(sampler_options or {})), engine, seed)
     # Larger catalogues get fewer blocks, so that a search that cannot converge still ends in seconds.
-    most_effort = int(np.clip(200_000 / (len(model.stars) + 500) * max(TOLERANCE / tolerance, 1), 8, 1024))
+    most_effort = int(np.clip(200_000 / (len(model.stars) + 500) * max(TOLERANCE / tolerance, 1), 20, 1024))
     for posterior in sample_fast(model, Goal(tolerance, 1500, most_effort), seed):
         found = Detection(model, posterior, engine, seed)
         on_progress(Progress(f"ln B = {found.ln_bayes:.2f} ± {found.ln_bayes_err:.2f}", partial=found))

@@ -23,6 +23,8 @@ from dsph_explorer.units import Array
 POINTS, CENTRES, RADII = discs.POINTS, 128, discs.RADII
 # ln(L / L0) travels with the samples under this name.
 LN_RATIO = "ln_ratio"
+# A mode fills far less of the field than it does of any other prior.
+ANY_CENTRE = Mixture.prior(2, spot_width=0.07)
 
 
 def _first_proposal(model: SearchModel, dimensions: int) -> Mixture:
@@ -65,9 +67,9 @@ class _DiscRounds:
         kinematics = [*self.host_priors, "v_secondary_kms", "sigma_secondary_kms", "fraction"]
         return [
             with_clumps(_first_proposal(self.model, len(self.host_priors) + 3 * count), clumps, kinematics),
-            with_clumps(Mixture.prior(2), clumps, ["x_pc", "y_pc"]),
+            with_clumps(ANY_CENTRE, clumps, ["x_pc", "y_pc"]),
             with_clumps(Mixture.prior(1), clumps, ["radius_pc"]),
-            *(count - 1) * [Mixture.prior(2), Mixture.prior(1)],
+            *(count - 1) * [ANY_CENTRE, Mixture.prior(1)],
         ]
 
     def __call__(self, proposals: Sequence[Mixture], effort: int, rng: np.random.Generator) -> Round:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from dsph_explorer.analysis.membership.find import METHODS, Membership, find_members
 from dsph_explorer.data.catalog import Catalog, require_spread
@@ -13,6 +14,7 @@ from dsph_explorer.inference.priors import LogUniform, Uniform
 from dsph_explorer.units import Array, Indices
 
 FEWEST_STARS, MOST_STARS = 10, 50_000
+NEIGHBOURS = 20
 UNCUT_METHODS = ("mixture", "flag", "all")
 
 Limits = tuple[float, float]
@@ -39,6 +41,12 @@ class SearchStars:
     @cached_property
     def primary_density(self) -> Array:
         return self.frame.primary_density(self.x_pc, self.y_pc)
+
+    @cached_property
+    def neighbours(self) -> Indices:
+        """Of shape (rank, stars), with each star itself first."""
+        places = np.column_stack([self.x_pc, self.y_pc])
+        return KDTree(places).query(places, min(NEIGHBOURS, len(self)))[1].T.copy()
 
     @classmethod
     def of(cls, stars: "Catalog | Membership | SearchStars") -> "SearchStars":
