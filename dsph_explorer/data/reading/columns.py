@@ -40,6 +40,7 @@ _NAMES = {
     "east": "east xi dra deltara x",
     "north": "north eta ddec dde deltadec y",
 }
+_KNOWN = set(" ".join(_NAMES.values()).split())
 _ERROR_FORMS = (
     "e{}",
     "{}err",
@@ -101,7 +102,7 @@ def _candidates(names: Iterable[str], spellings: Iterable[str]) -> list[str]:
 
 
 def recognised_roles(names: Iterable[str]) -> dict[str, str]:
-    names = list(names)
+    names = [name for name in names if split_name(name)[0] in _KNOWN]
     return {role: found[0] for role, spellings in _NAMES.items() if (found := _candidates(names, spellings.split()))}
 
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from astropy.table import Column, Table
@@ -19,15 +19,15 @@ RULE = re.compile(r"[-=+|:;,\s]*")
 COMMENT = "#"
 
 
-def _split(lines: Iterable[str], separator: str) -> list[list[str]]:
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     """One row a line: a quote that is left open must not swallow the lines after it."""
     if separator == " ":
         lines = [line.strip().replace("\t", " ") for line in lines]
     plain = None if separator == " " else separator
-    return [
+    return (
         next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(plain)
         for line in lines
-    ]
+    )
 
 
 def _count_numbers(cells: list[str]) -> int:
@@ -37,7 +37,7 @@ def _count_numbers(cells: list[str]) -> int:
 def _find_separator(lines: list[str]) -> tuple[str, int, int]:
     """The separator, the usual number of cells, and which of the lines first holds data."""
     for separator in SEPARATORS:
-        rows = _split(lines, separator)
+        rows = list(_split(lines, separator))
         data = [i for i, cells in enumerate(rows) if _count_numbers(cells) >= 3 and len(recognised_roles(cells)) < 3]
         if data and (separator == " " or len(data) >= len(lines) / 4):
             width = Counter(len(rows[i]) for i in data).most_common(1)[0][0]
@@ -89,22 +89,24 @@ def read_delimited(lines: list[str]) -> tuple[Table, Indices, tuple[tuple[int, s
     if separator == " " and width == len(names) + 4:  # positions typed as "06 42 17.9 -50 53 58"
         roles = recognised_roles(names)
         starts = sorted(names.index(roles[role]) for role in ("ra", "dec") if role in roles)
-        rows, width = [_join_sexagesimal(cells, starts) for cells in rows], width - 2 * len(starts)
+        rows, width = (_join_sexagesimal(cells, starts) for cells in rows), width - 2 * len(starts)
     if separator == " " and width != len(names):
         raise InputError(
             f"The header on line {header + 1} has {len(names)} names but the rows have {width} values. "
             "Quote any name that holds a space, or separate the columns with commas."
         )
 
-    count, kept, unreadable = len(names), [], []
+    # One flat list of cells: a list for every row would keep the garbage collector busy for longer than this takes.
+    count, kept, line_numbers, unreadable = len(names), list[str](), [], []
     # Spreadsheets add and drop empty cells at the end of a row; elsewhere a missing cell shifts the rest.
     for i, cells in zip(body, rows, strict=True):
         if header >= 0 and lines[i] == lines[header]:
             unreadable.append((i + 1, "repeats the header"))
-        elif len(cells) == count:
-            kept.append((i, cells))
-        elif separator != " " and len(cells) >= min(count, width) and not "".join(cells[count:]).strip():
-            kept.append((i, (cells + [""] * count)[:count]))
+        elif len(cells) == count or (
+            separator != " " and len(cells) >= min(count, width) and not "".join(cells[count:]).strip()
+        ):
+            kept += cells[:count] + [""] * (count - len(cells))
+            line_numbers.append(i + 1)
         else:
             unreadable.append((i + 1, f"has {len(cells)} values where the header has {count}"))
     if not kept:
@@ -113,19 +115,19 @@ def read_delimited(lines: list[str]) -> tuple[Table, Indices, tuple[tuple[int, s
     unreadable += [
         (i + 1, "is commented out")
         for i in commented
-        if i > header and _count_numbers(_split([lines[i]], separator)[0]) >= 3
+        if i > header and _count_numbers(next(_split([lines[i]], separator))) >= 3
     ]
 
-    table = _text_table(names, units, [cells for _, cells in kept])
-    return table, np.array([i + 1 for i, _ in kept]), tuple(unreadable)
+    return _text_table(names, units, kept), np.array(line_numbers), tuple(unreadable)
 
 
-def _text_table(names: list[str], units: list[str | None], rows: list[list[str]]) -> Table:
-    columns = []
-    for k, (name, unit, cells) in enumerate(zip(names, units, zip(*rows, strict=True), strict=True)):
+def _text_table(names: list[str], units: list[str | None], cells: list[str]) -> Table:
+    """`cells` runs along each row in turn."""
+    columns, grid = [], np.array(list(map(str.strip, cells)), dtype=object).reshape(-1, len(names))
+    for k, (name, unit) in enumerate(zip(names, units, strict=True)):
         is_repeat = name in names[:k]
         if is_repeat and recognised_roles([name]):
             raise InputError(f"Two columns are called {name!r}. Rename or remove one of them.")
         label = f"{name}_{k}" if is_repeat or not name else name
-        columns.append(Column(np.array(list(map(str.strip, cells)), dtype=object), label, unit=unit))
+        columns.append(Column(grid[:, k], label, unit=unit))
     return Table(columns)
