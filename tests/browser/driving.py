@@ -27,8 +27,11 @@ QUIET = [
     "--disable-sync",
 ]
 HELPERS = """
-window.named = (name) => (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models])
-  .filter(m => m.name == name && !m.data).at(-1)
+window.named = (name) => {
+  // In a notebook the models of a page that was left stay in the document, without views.
+  const found = (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models]).filter(m => m.name == name && !m.data)
+  return found.length > 1 && found.findLast(m => Bokeh.index.find_one(m)) || found.at(-1)
+}
 window.viewOf = (name) => Bokeh.index.find_one(named(name))
 window.column = (plot, layer, key) => {
   const renderer = named(plot)?.renderers.find(r => r.data_source.name == layer && r.visible)

@@ -49,8 +49,11 @@ def test_each_lesson_runs_paints_and_responds(open_tab, lab, name):
     if name.startswith("1"):
         tab.click("Mass")
         tab.changes("jeans", "halo", "y", lambda: tab.press("beta"))
+        tab.click("Membership")
+        tab.element("tree", "div")
+        tab.changes(*watched, lambda: tab.press(slider))
     if folder := os.environ.get("SCREENSHOTS"):
-        tab.element("jeans" if name.startswith("1") else watched[0], "div").scroll_into_view_if_needed()
+        tab.element(watched[0], "div").scroll_into_view_if_needed()
         tab.page.wait_for_timeout(500)
         tab.page.screenshot(path=f"{folder}/{name}.png")
     tab.page.evaluate(f"{NOTEBOOK}.sessionContext.shutdown()")
