@@ -98,7 +98,7 @@ def encode(saved: Saved) -> bytes:
         "version": FORMAT_VERSION,
         "packages": {"dsph_explorer": __version__, "python": platform.python_version()}
         | {name: version(name) for name in PACKAGES},
-        "seeds": {"simulation": saved.settings["seed"], "samplers": 0},
+        "seeds": {"simulation": saved.settings["seed"], "samplers": saved.settings["sampler_seed"]},
         "data_sha256": saved.stars.digest,
         "settings": saved.settings,
         "jobs": saved.jobs,

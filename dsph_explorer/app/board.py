@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from bokeh.models import Column, Row, Toggle
+from bokeh.models import Column, Row, TextInput, Toggle
 
 from dsph_explorer.app.cards import Card
 from dsph_explorer.app.controls import AnyControl, button_row, make_button, make_control, on_change
@@ -14,7 +14,7 @@ from dsph_explorer.app.refresh import Refresher
 from dsph_explorer.app.styling import Styler
 from dsph_explorer.plots.live import Theme
 from dsph_explorer.units import Indices
-from dsph_explorer.views.base import PLAY, Control, Page
+from dsph_explorer.views.base import FIND, PLAY, Control, Page
 from dsph_explorer.views.frames import Frame
 from dsph_explorer.views.index import VIEWS
 
@@ -71,6 +71,10 @@ class Board:
             if control == PLAY:
                 self.rows[control] = self.styled(Toggle, name=PLAY, label="▶ Sweep m", sizing_mode="stretch_width")
                 on_change(self.rows[control], "active", self._sweep)
+            elif control == FIND:
+                box = self.styled(TextInput, name=FIND, title="Select a star by ID", sizing_mode="stretch_width")
+                on_change(box, "value", lambda text: self.refresher.queue(partial(self.explorer.select_star, text)))
+                self.rows[control] = box
             elif isinstance(control, str):
                 self.controls[control] = make_control(
                     control, self.explorer.declared[control], self.styled, partial(self._on_input, control)
@@ -90,11 +94,9 @@ class Board:
             wanted = [
                 c
                 for c in self.page.controls
-                if c in frame.controls or c in self.controls or c == PLAY or not isinstance(c, str)
+                if c in frame.controls or c in self.controls or c in (PLAY, FIND) or not isinstance(c, str)
             ]
-            self.side.children = self.top + [
-                self._row(c) for c in wanted if not isinstance(c, str) or frame.applies.get(c, True)
-            ]
+            self.side.children = self.top + [self._row(c) for c in wanted if frame.applies.get(c, True)]
             for name, shown in frame.controls.items():
                 self.controls[name].show(shown, is_current=getattr(self.explorer, name) == shown.chosen)
             for name, content in frame.contents.items():

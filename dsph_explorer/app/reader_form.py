@@ -21,6 +21,7 @@ from dsph_explorer.errors import InputError
 from dsph_explorer.state.controls import typed_numbers
 
 NONE = "(none)"
+TEXTS = {"name": "Name", "sources": "Source of your figures"}
 NUMBERS = {
     "distance_kpc": "Distance (kpc)",
     "half_light_arcmin": "Half-light radius (arcmin)",
@@ -63,7 +64,7 @@ class ReaderForm:
         self.merge = select("merge", "Repeat spectra", list(MERGE_RULES.items()))
         self.typed = {
             name: styled(TextInput, name=name, title=title, placeholder="optional", sizing_mode="stretch_width")
-            for name, title in ({"name": "Name"} | NUMBERS).items()
+            for name, title in (TEXTS | NUMBERS).items()
         }
         self.columns = {role: select(f"column {role}", title, [NONE]) for role, title in ROLES.items()}
         self.units = {
@@ -137,7 +138,7 @@ class ReaderForm:
             select.update(options=options, value=chosen.get(role, NONE))
 
     def _options(self, columns: dict[str, str | None] | None) -> ReadOptions:
-        said: dict[str, Any] = {"name": self.typed["name"].value.strip() or None}
+        said: dict[str, Any] = {name: self.typed[name].value.strip() or None for name in TEXTS}
         for name, title in NUMBERS.items():
             if numbers := typed_numbers(self.typed[name].value):
                 is_pair = name in ("centre_deg", "proper_motion_masyr")

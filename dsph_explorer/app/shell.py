@@ -105,7 +105,7 @@ class Dashboard(Shell):
         self.form: Any = None
         self.tabs = styled(RadioButtonGroup, name="tabs", labels=list(TABS))
         self.source = styled(Select, name="source", width=205, html_attributes={"aria-label": "Stars"})
-        self.dark = styled(Checkbox, name="dark", label="Dark")
+        self.dark = styled(Checkbox, "middle", name="dark", label="Dark")
         self.sub_tabs = styled(
             RadioButtonGroup,
             "small",

@@ -59,7 +59,9 @@ def _stars(args: Arguments) -> "Catalog":
     import dsph_explorer as de
 
     kind, _, key = args.source.partition(":")
-    names = [name.replace("-", "_") for name in (*READER_NUMBERS, *READER_PAIRS, "galaxy", "merge", "readme")]
+    names = [
+        name.replace("-", "_") for name in (*READER_NUMBERS, *READER_PAIRS, "galaxy", "sources", "merge", "readme")
+    ]
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     if kind in ("sim", "real") and not Path(args.source).exists():
         if unused := options.keys() - ({"galaxy"} if args.galaxy == key else set()):
@@ -129,6 +131,8 @@ def jeans(args: Arguments) -> None:
 def detect(args: Arguments) -> None:
     import dsph_explorer as de
 
+    if not args.mocks and (args.checkpoint or args.scheduler):
+        raise InputError("--checkpoint and --scheduler are for mocks. Add --mocks N.")
     stars: Any = _stars(args)
     stars, priors = (_membership(args, stars) if args.method or args.exclude else stars, _numbers(args.prior, 2))
     if args.mocks and (args.shape != "top_hat" or args.perspective):

@@ -34,6 +34,7 @@ def _add_source(parser: argparse.ArgumentParser) -> None:
         table.add_argument(f"--{name}", type=float, metavar="X")
     for name in READER_PAIRS:
         table.add_argument(f"--{name}", type=float, nargs=2, metavar=("RA", "DEC"))
+    table.add_argument("--sources", metavar="TEXT", help="where the figures that you give are from")
     table.add_argument("--column", action="append", metavar="ROLE=NAME", help="such as v=Vhel, or ra=0 by number")
     table.add_argument("--unit", action="append", metavar="ROLE=UNIT", help="such as v=m/s")
     table.add_argument("--merge", help="repeat spectra: auto, id, position or none")

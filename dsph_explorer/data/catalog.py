@@ -1,6 +1,7 @@
 """The stars of one galaxy's field, checked once so that no analysis has to."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -133,6 +134,14 @@ class Catalog(Summarised):
         """SHA-256 of positions, velocities and errors, which says whether two results share their data."""
         columns = np.stack([self.ra_deg, self.dec_deg, self.v_kms, self.v_err_kms])
         return hashlib.sha256(columns.astype("<f8").tobytes()).hexdigest()
+
+    def rows_named(self, ids: Iterable[object]) -> Indices:
+        names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
+        if not names:
+            return np.array([], dtype=np.intp)
+        if unknown := set(names).difference(self.ids.tolist()):
+            raise InputError(f"No star in this catalogue has the ID {min(unknown)!r}.")
+        return np.flatnonzero(np.isin(self.ids, names))
 
     def select(self, rows: Mask | Indices) -> "Catalog":
         """The catalogue of some of these stars."""

@@ -39,10 +39,12 @@ class Frame:
 
     @classmethod
     def of(cls, galaxy: Galaxy) -> "Frame":
-        """Ursa Minor gets the paper's frame, so that results compare. A distance that the user gave is kept."""
+        """Ursa Minor gets the paper's frame, so that results compare. Figures that the user gave are kept."""
         if galaxy.key == "ursa_minor":
-            is_stored = galaxy.distance_kpc == GALAXIES["ursa_minor"].distance_kpc
-            galaxy = PACE_URSA_MINOR if is_stored else PACE_URSA_MINOR.at_distance(galaxy.distance_kpc)
+            stored, paper = GALAXIES["ursa_minor"], PACE_URSA_MINOR
+            if galaxy.distance_kpc != stored.distance_kpc:
+                stored, paper = stored.at_distance(galaxy.distance_kpc), paper.at_distance(galaxy.distance_kpc)
+            galaxy = replace(paper, **{name: own for name, own in vars(galaxy).items() if own != vars(stored)[name]})
         return cls(galaxy, galaxy.king(galaxy.pc_per_arcmin))
 
     def offsets_rad(self, ra_deg: Array, dec_deg: Array) -> tuple[Array, Array]:

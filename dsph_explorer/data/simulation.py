@@ -14,11 +14,11 @@ from dsph_explorer.data.galaxy import Galaxy, get_galaxy
 from dsph_explorer.data.planting import PACE_OBJECTS, Secondary, plant
 from dsph_explorer.data.truth import Origin, Truth
 from dsph_explorer.errors import InputError, require_between
+from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.models.anisotropy import Anisotropy
 from dsph_explorer.models.halos import Cored
 from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.models.tracers import Plummer
-from dsph_explorer.units import Array
 
 
 class Survey(NamedTuple):
@@ -55,10 +55,6 @@ def default_model(galaxy: Galaxy, core_share: float = 0.75, beta: float = -0.35)
     bare, dense = (np.mean(model.sigma_los(radii) ** 2) for model in models)
     rho = max(((galaxy.sigma_kms or 8.0) ** 2 - bare) / (dense - bare), 0)
     return replace(models[1], gravity=Cored(float(rho), core_share * tracer.radius_pc))
-
-
-def _ln_normal(values: Array, mean: float, sigma: Array | float) -> Array:
-    return -0.5 * ((values - mean) / sigma) ** 2 - np.log(sigma)
 
 
 def simulate(
@@ -124,15 +120,11 @@ def simulate(
     feh = rng.normal(np.where(is_foreground, FOREGROUND_FEH, MEMBER_FEH), feh_sigma)
 
     # The catalogue's own membership column is what an observer could know, not the truth.
-    ln_member = _ln_normal(v, v_sys, np.hypot(sigma_kms, v_err)) + _ln_normal(feh, MEMBER_FEH, feh_sigma)
-    ln_other = np.logaddexp(
-        _ln_normal(v, survey.foreground_mean_kms, survey.foreground_sigma_kms)
-        + _ln_normal(feh, FOREGROUND_FEH, feh_sigma)
-        + np.log(n_foreground + 1e-300),
-        _ln_normal(v, v_sys, UNBOUND_SIGMAS * sigma_kms)
-        + _ln_normal(feh, MEMBER_FEH, feh_sigma)
-        + np.log(n_unbound + 1e-300),
-    )
+    metal_poor, metal_rich = (ln_normal(feh, mean, feh_sigma**2) for mean in (MEMBER_FEH, FOREGROUND_FEH))
+    ln_member = ln_normal(v, v_sys, sigma_kms**2 + v_err**2) + metal_poor
+    ln_foreground = ln_normal(v, survey.foreground_mean_kms, survey.foreground_sigma_kms**2) + metal_rich
+    ln_unbound = ln_normal(v, v_sys, (UNBOUND_SIGMAS * sigma_kms) ** 2) + metal_poor
+    ln_other = np.logaddexp(ln_foreground + np.log(n_foreground + 1e-300), ln_unbound + np.log(n_unbound + 1e-300))
     stars = Catalog(
         *sky.from_tangent_plane(east, north, galaxy.ra_deg, galaxy.dec_deg),
         v,

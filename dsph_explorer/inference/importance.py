@@ -4,6 +4,7 @@ Each round is a set of independent replicates from proposals fitted to the round
 counts, so adaptation cannot bias it, and the scatter of its replicates gives the error.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -95,6 +96,11 @@ def refine(
         best_progress = max(best_progress, progress)
     if not found_any:
         raise InputError("Nothing that the priors allow can produce these data. Widen the priors.")
+
+
+def final(posteriors: Iterator[Posterior]) -> Posterior:
+    """Runs a refinement to its end."""
+    return deque(posteriors, maxlen=1)[0]
 
 
 # Takes unit-cube points of shape (dimensions, samples); gives the named parameters and their ln L.

@@ -25,7 +25,6 @@ from dsph_explorer.plots.chart import (
     Axis,
     Chart,
     Dash,
-    Labels,
     Layer,
     Line,
     Points,
@@ -34,6 +33,7 @@ from dsph_explorer.plots.chart import (
     strokes,
 )  # fmt: skip
 from dsph_explorer.plots.extent import Extent
+from dsph_explorer.plots.labelling import labels_beside
 from dsph_explorer.plots.tiles import Dimension, corner
 from dsph_explorer.units import Array, G
 
@@ -214,15 +214,6 @@ def posterior_corner(fit: PosteriorFit, check: PosteriorFit | None = None) -> Ch
     return corner(f"Posterior · {fit.members.stars.label}", dimensions, fit.draws, check.draws if check else None)
 
 
-def _apart(x: Array, y: Array, axis: Axis) -> Array:
-    """Heights for labels, lowered where one would cover a neighbour's."""
-    heights, line = y.copy(), (axis.high / axis.low) ** 0.055
-    for i in np.argsort(-y):
-        above = heights[(y > y[i]) & (np.abs(np.log(x / x[i])) < 0.9)]
-        heights[i] = min(y[i], above.min(initial=np.inf) / line)
-    return heights
-
-
 def against_luminosity(weighings: Sequence[Weighing], is_mond: bool) -> Chart:
     """Figs 9 and 12. The two fits of one galaxy stand a little apart."""
     known, layers = [w for w in weighings if w.luminosity_lsun], dict[str, Layer]()
@@ -247,9 +238,7 @@ def against_luminosity(weighings: Sequence[Weighing], is_mond: bool) -> Chart:
         if is_mond
         else Axis("M300 (M☉)", min(1e6, value.min(initial=1e7) / 2), top, log=True)
     )
-    layers["names"] = Labels(
-        1.12 * luminosity, _apart(luminosity, value, y), [w.name + "*" * w.is_simulated for w in known], "left"
-    )
+    layers["names"] = labels_beside(luminosity, value, [w.name + "*" * w.is_simulated for w in known], x, y, layers)
     title = (
         ("MOND M/L" if is_mond else "M300")
         + " against luminosity"

@@ -11,6 +11,7 @@ from dsph_explorer.analysis.substructure.maps import KinematicMaps
 from dsph_explorer.analysis.substructure.model import named
 from dsph_explorer.analysis.substructure.nature import HOSTS, ObjectNature
 from dsph_explorer.analysis.substructure.search import SearchPriors, SearchStars
+from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.priors import Uniform
 from dsph_explorer.plots import tiles
 from dsph_explorer.plots.chart import (
@@ -46,9 +47,8 @@ SHORT_NAMES = ("v₀", "σ₀", "v", "σ", "x", "y", "r", "F")
 
 def _map_axes(stars: SearchStars) -> tuple[Axis, Axis]:
     field = SearchPriors.preset(stars, 2)
-    return Axis("Major axis x (pc)", *np.multiply(field.x_pc, 1.08)), Axis(
-        "Minor axis y (pc)", *np.multiply(field.y_pc, 1.08)
-    )
+    x_pc, y_pc = np.multiply([field.x_pc, field.y_pc], 1.08)
+    return Axis("Major axis x (pc)", *x_pc), Axis("Minor axis y (pc)", *y_pc)
 
 
 def _planted(stars: SearchStars) -> dict[str, Layer]:
@@ -109,8 +109,7 @@ def velocity_histogram(found: Detection) -> Chart:
     counts, noise = np.histogram(stars.v_kms, edges)[0], float(np.median(stars.err_kms))
 
     def bell(count: float, centre: float, sigma: float) -> np.ndarray:
-        width = np.hypot(sigma, noise)
-        return count * (edges[1] - edges[0]) * np.exp(-0.5 * ((v - centre) / width) ** 2) / (width * np.sqrt(2 * np.pi))
+        return count * (edges[1] - edges[0]) * np.exp(ln_normal(v, centre, sigma**2 + noise**2))
 
     held = found.membership_by_object.sum(axis=1)
     parts = [bell(len(stars) - held.sum(), *(found.interval(n).value for n in ("v_primary_kms", "sigma_primary_kms")))]

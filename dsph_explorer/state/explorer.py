@@ -165,9 +165,8 @@ class Explorer:
     # Results
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(
-            self._values, self._catalogs, dict(self._put_aside), self._declared, dict(self._jobs), self._memo
-        )
+        put_aside, jobs = dict(self._put_aside), dict(self._jobs)
+        return Snapshot(self._values, self._catalogs, put_aside, self._declared, jobs, self._memo, self._selected)
 
     @property
     def stars(self) -> Catalog:
@@ -212,9 +211,19 @@ class Explorer:
         """Keep the present curves on the plots, to compare with."""
         self.pinned = [(name, value) for name, value in self.choices.items() if name not in (*OUTLOOK, "pinned")]
 
+    def select_star(self, star_id: str) -> None:
+        """An empty ID selects none."""
+        self.selected = self.stars.rows_named(filter(None, [star_id.strip()]))
+
+    def select_binaries(self) -> None:
+        is_binary = self.stars.is_likely_binary
+        if is_binary is None or not is_binary.any():
+            raise InputError("No star here has repeat spectra that vary like a binary's.")
+        self.selected = np.flatnonzero(is_binary)
+
     def exclude_selected(self) -> None:
         if not self.selected:
-            raise InputError("No star is selected. Drag a box round some in a plot first.")
+            raise InputError("No star is selected. Drag a box round some in a plot, or find one by its ID.")
         names, self._selected = self.stars.ids[list(self.selected)].tolist(), ()
         self.update(excluded=dict.fromkeys([*self.excluded, *names]))
 

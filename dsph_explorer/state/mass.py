@@ -95,7 +95,7 @@ def posterior_space(now: Snapshot) -> ModelSpace:
 
 def posterior(now: Snapshot, key: str | None = None) -> PosteriorFit:
     key = key or now["gravity"]
-    options = _posterior_options(now, key)
+    options = _posterior_options(now, key) | {"seed": now["sampler_seed"]}
     compute = partial(_with_dicts, fit_jeans, now.members, key, engine="fast", **options)
     return now.memo.get((posterior, key), (now.members, *options.items()), compute, keep=1)
 
@@ -106,14 +106,9 @@ def gravity_comparison(now: Snapshot) -> GravityComparison:
 
 
 def nautilus_task(now: Snapshot) -> Task:
-    members, options = now.members, _posterior_options(now, now["gravity"])
-    inputs = (
-        members.stars.digest,
-        members.method,
-        members.star_mass_msun,
-        members.sample.rows.tobytes(),
-        now["gravity"],
-    )
+    members, options = now.members, _posterior_options(now, now["gravity"]) | {"seed": now["sampler_seed"]}
+    sample = members.sample
+    inputs = members.stars.digest, members.stars.galaxy, sample.rows.tobytes(), sample.cut_kms.tobytes(), now["gravity"]
     run = partial(_with_dicts, fit_jeans, members, now["gravity"], engine="nautilus", **options)
     return Task("nautilus", (inputs, *options.items()), run)
 

@@ -118,6 +118,7 @@ _FIXED = {
     "page": Setting("Page", "membership"),
     "dark": Setting("Dark", False),
     "seed": Setting("Seed of the simulation", 1, span=(0, 100), valid=(0, 2**31), is_whole=True),
+    "sampler_seed": Setting("Seed of samplers and mocks", 0, span=(0, 100), valid=(0, 2**31), is_whole=True),
     "foreground_fraction": _own("Milky Way share of the stars", span=(0, 0.9)),
     "unbound_fraction": _own("Unbound share of the rest", 0.02, span=(0, 0.5)),
     "paper_objects": Setting("Simulate the paper's two objects", True),

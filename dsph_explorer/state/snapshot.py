@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from dsph_explorer.analysis.dispersion import DispersionProfile, dispersion_profile
 from dsph_explorer.analysis.membership.find import Membership, find_members
 from dsph_explorer.analysis.membership.plateau import MassScan, scan_star_mass
-from dsph_explorer.analysis.membership.scoring import MethodComparison, compare_methods
+from dsph_explorer.analysis.membership.scoring import MethodComparison, gather_methods
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.data.download import cache_path, fetch
 from dsph_explorer.data.galaxy import get_galaxy
@@ -59,6 +59,8 @@ class Snapshot:
     declared: Mapping[str, Setting]
     jobs: Mapping[str, Job]
     memo: Memo = field(default_factory=Memo)
+    # The catalogue rows that are selected in the plots.
+    selected: tuple[int, ...] = ()
     # A draft wants an answer at once, however rough.
     is_draft: bool = False
     # Raises if the choices have moved on, so that long refinements can be abandoned.
@@ -126,14 +128,12 @@ class Snapshot:
     def star_mass_msun(self) -> float:
         return self["star_mass_msun"] or self.scan.middle_msun
 
-    def _member_options(self, builds_tree: bool) -> dict[str, Any]:
-        options = {"exclude": self["excluded"], "window_kms": self["window_kms"], "v_guess_kms": self["v_guess_kms"]}
-        return options | (
-            {"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]} if builds_tree else {}
-        )
-
     def members_by(self, method: str) -> Membership:
-        return self.memo(find_members, self.stars, method, **self._member_options(method == "caustic"))
+        options = {"exclude": self["excluded"], "window_kms": self["window_kms"], "v_guess_kms": self["v_guess_kms"]}
+        if method == "caustic":
+            options |= {"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]}
+        compute = partial(find_members, self.stars, method, **options)
+        return self.memo.get((find_members, method), (self.stars, *options.items()), compute, keep=3)
 
     @property
     def members(self) -> Membership:
@@ -141,7 +141,7 @@ class Snapshot:
 
     @property
     def comparison(self) -> MethodComparison:
-        return self.memo(compare_methods, self.stars, **self._member_options(True))
+        return gather_methods(self.stars, self.members_by)
 
     def profile(self, as_published: bool = False) -> DispersionProfile:
         return self.memo(dispersion_profile, self.members, as_published, bins=None if as_published else self["bins"])

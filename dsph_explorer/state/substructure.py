@@ -1,9 +1,11 @@
 """The searches, mocks and objects that a snapshot's choices stand for."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.analysis.substructure.campaigns import KINDS, calibrate, sensitivity_map
@@ -67,8 +69,12 @@ def _refined(now: Snapshot, search: partial) -> Detection:
     return now.memo.get((search.func, "draft"), key, draft, keep=1)
 
 
+def _on_stars(now: Snapshot, function: Callable[..., Any], *args: Any, **options: Any) -> partial:
+    return partial(function, stars(now), *args, priors=priors(now), seed=now["sampler_seed"], **options)
+
+
 def _search(now: Snapshot) -> partial:
-    return partial(detect, stars(now), priors=priors(now), shape=now["shape"], perspective=now["perspective"])
+    return _on_stars(now, detect, shape=now["shape"], perspective=now["perspective"])
 
 
 def detection(now: Snapshot) -> Detection:
@@ -86,9 +92,8 @@ def box_centres(now: Snapshot) -> dict[str, float]:
 
 def pair(now: Snapshot) -> Detection:
     x1, y1, x2, y2 = (default if now[name] is None else now[name] for name, default in box_centres(now).items())
-    return _refined(
-        now, partial(detect_pair, stars(now), ((x1, y1), (x2, y2)), now["box_pc"], perspective=now["perspective"])
-    )
+    options = {"perspective": now["perspective"], "seed": now["sampler_seed"]}
+    return _refined(now, partial(detect_pair, stars(now), ((x1, y1), (x2, y2)), now["box_pc"], **options))
 
 
 def maps(now: Snapshot) -> KinematicMaps:
@@ -104,7 +109,9 @@ def object_to_plant(now: Snapshot, x_pc: float = 0.0, y_pc: float = 0.0) -> Seco
 
 def _task(label: str, run: partial) -> Task:
     searched, *others = run.args
-    return Task(label, (searched.catalog.digest, searched.rows.tobytes(), *others, *run.keywords.items()), run)
+    return Task(
+        label, (searched.catalog.digest, searched.frame, searched.rows.tobytes(), *others, *run.keywords.items()), run
+    )
 
 
 def nautilus_task(now: Snapshot) -> Task:
@@ -112,8 +119,8 @@ def nautilus_task(now: Snapshot) -> Task:
 
 
 def mocks_task(now: Snapshot, kind: str) -> Task:
-    return _task(KINDS[kind], partial(calibrate, stars(now), kind=kind, n_mocks=now["n_mocks"], priors=priors(now)))
+    return _task(KINDS[kind], _on_stars(now, calibrate, kind=kind, n_mocks=now["n_mocks"]))
 
 
 def sensitivity_task(now: Snapshot) -> Task:
-    return _task("Sensitivity map", partial(sensitivity_map, stars(now), object_to_plant(now), priors=priors(now)))
+    return _task("Sensitivity map", _on_stars(now, sensitivity_map, object_to_plant(now)))

@@ -30,9 +30,9 @@ class Button:
     is_main: bool = False
 
 
-# A setting's name, a row of buttons, or `PLAY`.
+# A setting's name, a row of buttons, `PLAY` for the button that sweeps m, or `FIND` for the box that takes an ID.
 Control = str | tuple[Button, ...]
-PLAY = "play"
+PLAY, FIND = "play", "find"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Page:
     grid: Sequence[str]
     controls: Sequence[Control]
     # Which controls apply at present; those not named always do.
-    applies: Callable[[Snapshot], Mapping[str, bool]] = lambda _: {}
+    applies: Callable[[Snapshot], Mapping[Control, bool]] = lambda _: {}
     # Whether it is drawn roughly first.
     has_draft: bool = False
     # CSS track sizes, where they are not all equal.

@@ -30,10 +30,11 @@ def _preview(now: Snapshot) -> Table:
         ("spectra", stars.n_spectra, "d"),
     ):
         columns |= {} if values is None else {name: (values, spec)}
+    frame = "Velocities stay in the frame that they came in. Removing a proper motion takes them to be heliocentric."
     rows = [
         [format(values[row], spec) for values, spec in columns.values()] for row in range(min(PREVIEW_ROWS, len(stars)))
     ]
-    return Table(f"The first stars, as read · {stars.label}", rows, list(columns))
+    return Table(f"The first stars, as read · {stars.label}", rows, list(columns), [frame])
 
 
 def _dropped(now: Snapshot) -> Table:

@@ -11,7 +11,7 @@ from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state.controls import Shown
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.units import Indices
-from dsph_explorer.views.base import Page
+from dsph_explorer.views.base import Control, Page
 from dsph_explorer.views.index import VIEWS
 
 
@@ -32,7 +32,7 @@ class Frame:
     # Text stands where a view has no result. A view that sat out a draft is absent.
     contents: dict[str, Chart | Table | str] = field(default_factory=dict)
     controls: dict[str, Shown] = field(default_factory=dict)
-    applies: Mapping[str, bool] = field(default_factory=dict)
+    applies: Mapping[Control, bool] = field(default_factory=dict)
     # The catalogue rows that the plots draw.
     shown_rows: Indices | None = None
     errors: list[str] = field(default_factory=list)

@@ -14,7 +14,7 @@ from dsph_explorer.state import mass
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views import membership
-from dsph_explorer.views.base import Button, Page, View, job_result, job_status
+from dsph_explorer.views.base import Button, Control, Page, View, job_result, job_status
 
 JEANS = "d(ν σᵣ²)/dr + 2β ν σᵣ² / r = −ν g"
 HALO_SLIDERS = ("beta", "mass_to_light", "rho_msun_pc3", "radius_pc")
@@ -249,7 +249,7 @@ def prior_settings() -> list[str]:
     return [f"prior_{name}" for name in dict.fromkeys(names)]
 
 
-def applies(now: Snapshot, is_posterior: bool = False, only_held: bool = False) -> Mapping[str, bool]:
+def applies(now: Snapshot, is_posterior: bool = False, only_held: bool = False) -> Mapping[Control, bool]:
     keys = [now["gravity"]] if is_posterior else [now[kind] for kind in _kinds(now)]
     used = {
         n
@@ -310,6 +310,7 @@ def pages() -> dict[str, Page]:
                 nautilus,
                 "marginalise",
                 "reveal",
+                "sampler_seed",
                 *light,
                 *model_settings(),
             ],

@@ -11,10 +11,12 @@ from dsph_explorer.plots import mass, membership
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Chart, Table
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import MYSTERY, Snapshot
-from dsph_explorer.views.base import PLAY, Button, Page, View
+from dsph_explorer.views.base import FIND, PLAY, Button, Control, Page, View
 
 PINNING = (Button("Pin curves", Explorer.pin), Button("Unpin", lambda explorer: explorer.reset("pinned")))
+BINARIES = (Button("Select likely binaries", Explorer.select_binaries),)
 MASS = ("star_mass_msun",)
+MOST_DESCRIBED = 3
 
 
 def _steps(now: Snapshot) -> CausticSteps:
@@ -39,6 +41,21 @@ def _profile(now: Snapshot) -> Chart:
     return mass.dispersions("Dispersion profile", now.extent, series, true_curve(now))
 
 
+def _selection(now: Snapshot) -> list[tuple[str, str]]:
+    stars, is_member = now.stars, now.members.is_member
+    rows = [row for row in now.selected if row < len(stars)]
+    if len(rows) > MOST_DESCRIBED:
+        return [("selected", f"{len(rows):,} stars, of which {is_member[rows].sum():,} are members")]
+    return [
+        (
+            f"star {stars.ids[row]}",
+            f"{stars.v_kms[row]:.1f} ± {stars.v_err_kms[row]:.1f} km/s at {stars.radius_pc[row]:.0f} pc, "
+            + ("member" if is_member[row] else "not a member"),
+        )
+        for row in rows
+    ]
+
+
 def _summary(now: Snapshot) -> Table:
     members, truth = now.members, now.stars.truth
     rows = [row for row in members.summary() if row[0] not in ("warning", "star mass m")]
@@ -47,6 +64,7 @@ def _summary(now: Snapshot) -> Table:
     if now["reveal"] and truth and truth.sigma_kms:
         rows.append(("true σ", f"{truth.sigma_kms:.2f} km/s"))
         rows.append(("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ())))
+    rows += _selection(now)
     why = (
         "The plain rms runs low because the caustics cut the velocities near 2σ; "
         "the corrected σ allows for that cut and for each star's error."
@@ -138,13 +156,14 @@ VIEWS = {
 }
 
 
-def applies(now: Snapshot) -> Mapping[str, bool]:
+def applies(now: Snapshot) -> Mapping[Control, bool]:
     is_drawn, is_caustic = (now["source"].startswith("sim:"), now["method"] == "caustic" or now["page"] == "methods")
     return {
         **dict.fromkeys(("star_mass_msun", "plateau_rule", PLAY), is_caustic),
         **dict.fromkeys(("foreground_fraction", "unbound_fraction"), is_drawn),
         "seed": is_drawn or now["source"] == MYSTERY,
         "reveal": now["source"] == MYSTERY or now.stars.truth is not None,
+        BINARIES: now.stars.is_likely_binary is not None and bool(now.stars.is_likely_binary.any()),
         "paper_objects": now["source"] == "sim:ursa_minor",
     }
 
@@ -165,6 +184,8 @@ PAGES = {
             "show_published",
             "bins",
             PINNING,
+            FIND,
+            BINARIES,
             EXCLUDING,
             "seed",
             "reveal",

@@ -18,6 +18,7 @@ from dsph_explorer.views.membership import applies
 CUTS = ("cut", "search_v_secondary_kms", "search_sigma_secondary_kms")
 OTHER_PRIORS = [f"search_{name}" for name in (*list(PARAMETER_CAPTIONS)[4:], *list(PARAMETER_CAPTIONS)[:2])]
 PLANTING = ["plant_radius_pc", "plant_v_offset_kms", "plant_sigma_kms", "plant_fraction", "plant_shape"]
+SEEDS = ("seed", "sampler_seed")
 WINDOW = ("window_arcmin", "fewest_stars")
 
 
@@ -79,7 +80,7 @@ def _confidence(now: Snapshot) -> Table:
         f"Confidence · {_label(now)}",
         rows if done else [],
         header if done else (),
-        (remarks if done else ["Run some mocks."]) + status,
+        (remarks if done else ["Press Null mocks or Scrambled to see how often chance gives such values."]) + status,
     )
 
 
@@ -243,7 +244,7 @@ PAGES = {
     "substructure": Page(
         "Search",
         ["centre centre marginals", "centre centre marginals", "velocities statistics modes"],
-        [*CUTS, NAUTILUS, "paper_objects", UNPLANT, *OTHER_PRIORS, *PLANTING, "shape", "perspective", "seed"],
+        [*CUTS, NAUTILUS, "paper_objects", UNPLANT, *OTHER_PRIORS, *PLANTING, "shape", "perspective", *SEEDS],
         applies,
         has_draft=True,
         rows="1fr 1fr 1.45fr",
@@ -264,6 +265,7 @@ PAGES = {
         [
             "cut",
             "n_mocks",
+            "sampler_seed",
             (_starts("Null mocks", "null"), _starts("Scrambled", "scrambled")),
             (_starts("Sensitivity map", "sensitivity"), STOP),
             "paper_objects",

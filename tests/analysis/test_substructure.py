@@ -78,6 +78,29 @@ def test_frame_is_the_papers():
     assert (frame.king.core_pc, frame.king.tidal_pc) == pytest.approx((401, 1745), abs=0.1)
 
 
+def test_figures_that_the_user_gives_replace_the_papers():
+    given = replace(de.GALAXIES["ursa_minor"].at_distance(80), ra_deg=227.3, ellipticity=0.4)
+    galaxy = Frame.of(given).galaxy
+    assert (galaxy.distance_kpc, galaxy.ra_deg, galaxy.ellipticity) == (80, 227.3, 0.4)
+    assert (galaxy.position_angle_deg, galaxy.luminosity_lsun) == (49.4, pytest.approx(3.9e5 * (80 / 77) ** 2))
+
+
+def test_the_error_on_d_kl_is_its_scatter_between_seeds():
+    stars = de.simulate("ursa_minor", 2, n_stars=300, foreground_fraction=0)
+    found = [de.detect(stars, seed=seed) for seed in range(20)]
+    scatter, bound = np.std([each.d_kl for each in found]), np.mean([each.d_kl_err for each in found])
+    assert 1.2 < bound / scatter < 3.6
+
+
+@pytest.mark.parametrize("shape", ["top_hat", "king", "plummer"])
+def test_membership_is_the_mean_over_every_star_and_sample(shape):
+    found = de.detect(de.simulate("ursa_minor", 2), shape=shape, perspective=True, tolerance=0.5)
+    samples = {name: values[found.posterior.draw(50)] for name, values in found.posterior.samples.items()}
+    terms = found.model._ln_terms({name: values[:, None] for name, values in samples.items()})[0]
+    expected = np.exp(terms[1] - np.logaddexp(*terms)).mean(axis=0)
+    np.testing.assert_allclose(found.model.mean_membership(samples, np.full(50, 0.02))[0], expected, atol=1e-12)
+
+
 def test_null_evidence_matches_scipy():
     stars = ursa_minor(count=30)
 

@@ -1,6 +1,5 @@
 """The star-by-star fit and its posterior."""
 
-from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from dsph_explorer.analysis.likelihood import LN_SIGMA_FINE, Sample, lagrange_we
 from dsph_explorer.analysis.mass.result import JeansFit
 from dsph_explorer.analysis.mass.space import ModelSpace, Samples
 from dsph_explorer.analysis.membership.find import Membership
-from dsph_explorer.inference.importance import Goal, refine_plain
+from dsph_explorer.inference.importance import Goal, final, refine_plain
 from dsph_explorer.inference.nested import sample_nested
 from dsph_explorer.inference.posterior import ONE_SIGMA, Interval, Posterior
 from dsph_explorer.inference.priors import LogUniform, from_unit_cube
@@ -75,9 +74,7 @@ def _sample_live(likelihood: StarLikelihood, seed: int) -> Posterior:
             samples["rho_msun_pc3"] = density.from_unit((own - 0.5 + density.to_unit(needed.ravel())) % 1)
         return samples, likelihood(samples)
 
-    return deque(refine_plain(evaluate, Mixture.prior(len(space.priors)), GOAL, seed, POINTS_PER_REPLICATE), maxlen=1)[
-        0
-    ]
+    return final(refine_plain(evaluate, Mixture.prior(len(space.priors)), GOAL, seed, POINTS_PER_REPLICATE))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

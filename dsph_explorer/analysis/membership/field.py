@@ -1,6 +1,7 @@
 """The stars near the galaxy's velocity, which is where every method that cuts in velocity starts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from dsph_explorer.analysis.likelihood import Sample
 from dsph_explorer.analysis.membership.mixture import Gaussian, fit_mixture, radius_channel, velocity_channel
 from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
 from dsph_explorer.data.galaxy import velocity_peaks_kms
-from dsph_explorer.units import Array, Indices, Mask
+from dsph_explorer.units import Array, G, Indices, Mask
 
 WINDOW_KMS = 100.0
 
@@ -25,6 +26,12 @@ class Field:
     # How much better than no peak at all that describes the velocities, in ln L.
     peak_significance: float
     interlopers_per_kms: Array
+
+    @cached_property
+    def balancing_mass_msun(self) -> float:
+        """The star mass at which neighbours' pull matches the dispersion."""
+        spacing_pc = max(np.median(self.stars.radius_pc[self.rows]) / np.sqrt(len(self.rows)), 1e-6)
+        return float(self.peak_width_kms**2 * spacing_pc / G)
 
     def sample(self, is_member: Mask, centre_kms: float, cut_kms: Array | float) -> Sample:
         """The members among `rows`, which had to lie within `cut_kms` of `centre_kms`."""

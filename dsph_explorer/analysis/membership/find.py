@@ -35,13 +35,16 @@ RELIABLE_CAUSTIC_STARS = 100
 class CausticSteps:
     """How the caustic method got there. The tree's stars are the catalogue's `rows`."""
 
-    star_mass_msun: float
     rows: Indices
     tree: BinaryTree
     plateau: Plateau
     caustics: Caustics
     # Only where the mass was chosen automatically.
     scan: MassScan | None
+
+    @property
+    def star_mass_msun(self) -> float:
+        return self.tree.star_mass_msun
 
     @property
     def candidate_rows(self) -> Indices:
@@ -154,17 +157,8 @@ def _by_caustics(field: Field, star_mass_msun: float | None, plateau_rule: str) 
     cut_kms = caustics.amplitude_at(caustics.distance_pc(*field.points[:2]))
     # Only where an absurd mass collapsed the caustics can a member lie outside them.
     cut_kms = np.maximum(cut_kms, np.abs(field.points[2] - caustics.v_centre_kms) + 1e-9)
-    steps = CausticSteps(float(star_mass_msun), field.rows, tree, plateau, caustics, scan)
+    steps = CausticSteps(field.rows, tree, plateau, caustics, scan)
     return field.sample(is_member, caustics.v_centre_kms, cut_kms), steps
-
-
-def _rows_named(stars: Catalog, ids: Iterable[object]) -> Indices:
-    names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
-    if not names:
-        return np.array([], dtype=np.intp)
-    if unknown := set(names).difference(stars.ids.tolist()):
-        raise InputError(f"Cannot exclude {min(unknown)!r}: no star in this catalogue has that ID.")
-    return np.flatnonzero(np.isin(stars.ids, names))
 
 
 def find_members(
@@ -188,7 +182,7 @@ def find_members(
     """
     choose("membership method", method, METHODS)
     require_between("window_kms", window_kms, 1)
-    excluded = _rows_named(stars, exclude)
+    excluded = stars.rows_named(exclude)
     usable = np.delete(np.arange(len(stars)), excluded)
     require_spread(stars.v_kms[usable], "can be used")
     steps = None

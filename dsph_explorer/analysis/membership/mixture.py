@@ -11,6 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import isotonic_regression
 
+from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.units import Array, Mask
 
 Channel = Callable[[Array], tuple[Array | float, Array | float]]
@@ -39,8 +40,7 @@ class Gaussian:
         self.sigma = float(np.sqrt(max(excess, self.least_sigma**2)))
 
     def ln_density(self) -> Array:
-        variance = self.sigma**2 + self.errors**2
-        return -0.5 * ((self.values - self.mean) ** 2 / variance + np.log(2 * np.pi * variance))
+        return ln_normal(self.values, self.mean, self.sigma**2 + self.errors**2)
 
 
 def radius_channel(radius_pc: Array) -> Channel:

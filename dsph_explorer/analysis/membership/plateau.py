@@ -10,13 +10,15 @@ from dsph_explorer.analysis.membership.tree import BinaryTree, build_tree
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.errors import choose
 from dsph_explorer.summary import Summarised
-from dsph_explorer.units import Array, G, Indices, Mask
+from dsph_explorer.units import Array, Indices, Mask
 
 PLATEAU_RULES = {"tolerance": "All nodes within 10%", "paper": "The paper's 15 nodes"}
 # The mode is sought in ln σ with this smoothing, which keeps it from hopping as the mass changes.
 MODE_WIDTH = 0.05
 # A plateau is the galaxy's if it lies this close to the width of the velocity peak.
 WIDTH_TOLERANCE = 0.18
+# With less than this share of the balancing mass, trimming the velocities' tails one by one can pass for a plateau.
+LEAST_PULL = 0.003
 FEWEST_NODES = 8
 LEAST_SIGNIFICANCE = 15.0
 SCAN_STARS = 3000
@@ -56,6 +58,8 @@ def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Pla
         fault = "No plateau: no peak stands out of these velocities, or there are too few stars to show one."
     elif sigma_kms < (1 - WIDTH_TOLERANCE) * field.peak_width_kms:
         fault = f"No plateau: m is too small, so the tree sorts stars by velocity alone ({against})."
+    elif tree.star_mass_msun < LEAST_PULL * field.balancing_mass_msun:
+        fault = "No plateau: m is too small for neighbours to pull at all, so the tree sorts stars by velocity alone."
     elif sigma_kms > (1 + WIDTH_TOLERANCE) * field.peak_width_kms:
         fault = f"No plateau: m is too large, so the tree sorts stars by position alone ({against})."
     elif abs(np.median(tree.v_kms[tree.hangs_from(x1)]) - field.peak_kms) > field.peak_width_kms:
@@ -95,8 +99,7 @@ def scan_field(field: Field) -> MassScan:
     # The tree weighs Gm against the spacing of the stars, so a thinned field stands in at a larger mass.
     thinning = -(-len(field.rows) // SCAN_STARS)
     points = np.ascontiguousarray(field.points[:, np.lexsort(field.points)[::thinning]])
-    spacing_pc = max(np.median(field.stars.radius_pc[field.rows]) / np.sqrt(len(field.rows)), 1e-6)
-    masses = field.peak_width_kms**2 * spacing_pc / G * np.logspace(-1.6, 1.8, 18)
+    masses = field.balancing_mass_msun * np.logspace(-1.6, 1.8, 18)
     plateaus = [find_plateau(build_tree(points, mass * np.sqrt(thinning)), field) for mass in masses]
     has_plateau = np.array([not plateau.fault for plateau in plateaus])
     runs, count = label(has_plateau | binary_closing(has_plateau))  # one stray miss does not end a run

@@ -1,6 +1,8 @@
 """The membership methods side by side, scored where the truth is known."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dsph_explorer.analysis.membership.find import METHODS, Membership, find_members
@@ -44,11 +46,15 @@ class MethodComparison(Summarised):
 
 def compare_methods(stars: Catalog, **options: Any) -> MethodComparison:
     """Run every method that applies. `options` are those of `find_members`."""
+    return gather_methods(stars, partial(find_members, stars, **options))
+
+
+def gather_methods(stars: Catalog, members_by: Callable[[str], Membership]) -> MethodComparison:
     results, failures = {}, {}
     for method in METHODS:
         if method != "all" and (method != "flag" or stars.p_member is not None):
             try:
-                results[method] = find_members(stars, method, **options)
+                results[method] = members_by(method)
             except InputError as error:
                 failures[method] = str(error)
     return MethodComparison(stars, results, failures)

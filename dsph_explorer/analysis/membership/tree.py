@@ -12,6 +12,7 @@ from dsph_explorer.units import Array, G, Indices, Mask
 class BinaryTree:
     """Nodes 0 to n - 1 are the stars; node n + k is the k-th merger, in rising energy."""
 
+    star_mass_msun: float
     v_kms: Array
     children: Indices
     # Pair energy per unit mass of each merger, in (km/s)².
@@ -44,4 +45,4 @@ def build_tree(stars: Array, star_mass_msun: float) -> BinaryTree:
     pairs, energy = kernels.spanning_tree(stars, G * star_mass_msun)
     rising = np.argsort(energy)
     children, size, place, sigma_kms, main_branch = kernels.link(pairs[rising], stars[2])
-    return BinaryTree(stars[2], children, energy[rising], size, place, sigma_kms, main_branch)
+    return BinaryTree(star_mass_msun, stars[2], children, energy[rising], size, place, sigma_kms, main_branch)

@@ -1,6 +1,5 @@
 """How significant a detection is, and what could have been detected (Pace et al. sections 2.3 and 3.1)."""
 
-from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
@@ -16,7 +15,7 @@ from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.search import Limits, SearchPriors, SearchStars
 from dsph_explorer.data.planting import Secondary
 from dsph_explorer.errors import choose, require_between
-from dsph_explorer.inference.importance import Goal
+from dsph_explorer.inference.importance import Goal, final
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array
@@ -41,7 +40,7 @@ class _Mocks:
 
     def analyse(self, stars: SearchStars, key: list[int]) -> list[float]:
         model = replace(self.model, stars=stars)
-        found = Detection(model, deque(sample_fast(model, MOCK_GOAL, [self.seed, *key]), maxlen=1)[0], "fast")
+        found = Detection(model, final(sample_fast(model, MOCK_GOAL, [self.seed, *key])), "fast")
         return [
             *(getattr(found, name) for name in STATISTICS),
             *(found.interval(name).value for name in ("x_pc", "y_pc")),
@@ -62,17 +61,8 @@ class _Mocks:
     @property
     def identity(self) -> str:
         stars = self.model.stars
-        return repr(
-            (
-                stars.catalog.digest,
-                stars.rows.tolist(),
-                stars.frame,
-                self.model.objects,
-                self.kind,
-                self.seed,
-                self.objects,
-            )
-        )
+        searched = stars.catalog.digest, stars.rows.tolist(), stars.frame
+        return repr((*searched, self.model.objects, self.kind, self.seed, self.objects))
 
     def run(self, count: int, result: Any, on_progress: OnProgress, **options: Any) -> Any:
         """`result` makes the answer from the rows that are done."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.search import NEIGHBOURS
+from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.priors import to_normal
 from dsph_explorer.inference.proposals import Mixture
 
@@ -25,16 +26,15 @@ def find_clumps(model: SearchModel) -> list[Clump]:
     """For the first object."""
     stars, priors, (v_host, sigma_host) = model.stars, model.objects[0], model.null.mean[:2]
     noise = stars.err_kms**2
-    host_cost = (stars.v_kms - v_host) ** 2 / (sigma_host**2 + noise) + np.log(sigma_host**2 + noise)
-    around = np.stack([stars.x_pc, stars.y_pc, stars.v_kms, noise, host_cost]).take(stars.neighbours, axis=1)
+    ln_host = ln_normal(stars.v_kms, v_host, sigma_host**2 + noise)
+    around = np.stack([stars.x_pc, stars.y_pc, stars.v_kms, noise, ln_host]).take(stars.neighbours, axis=1)
     groups = []
     for count in GROUP_SIZES:
-        x, y, v, errors, cost = around[:, :count]
+        x, y, v, errors, as_host = around[:, :count]
         mean = v.mean(axis=0).clip(*priors.v_secondary_kms)
-        misses = (v - mean) ** 2
-        sigma = np.sqrt(np.maximum((misses - errors).mean(axis=0), 0)).clip(*priors.sigma_secondary_kms)
+        sigma = np.sqrt(np.maximum(((v - mean) ** 2 - errors).mean(axis=0), 0)).clip(*priors.sigma_secondary_kms)
         variance = sigma**2 + errors
-        gain = 0.5 * (cost - misses / variance - np.log(variance)).sum(axis=0)
+        gain = (ln_normal(v, mean, variance) - as_host).sum(axis=0)
         radius = 1.5 * np.sqrt(x.var(axis=0) + y.var(axis=0)).clip(priors.radius_pc[0] / 1.5)
         groups.append(
             [gain, x.mean(axis=0), y.mean(axis=0), radius, mean, sigma, np.sqrt(variance.mean(axis=0) / count)]

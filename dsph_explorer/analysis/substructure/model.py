@@ -9,6 +9,7 @@ import numpy as np
 from dsph_explorer.analysis.substructure.null import TRANSVERSE_PRIOR, NullFit, fit_null
 from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS, SearchPriors, SearchStars
 from dsph_explorer.data.planting import SHAPES
+from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.posterior import ln_sum_exp
 from dsph_explorer.inference.priors import EDGE, Prior
 from dsph_explorer.units import Array, Indices
@@ -72,18 +73,14 @@ class SearchModel:
         stars, v_kms, noise = self.stars, self.stars.v_kms[at], self.stars.err_kms[at] ** 2
         if self.perspective:
             v_kms = v_kms - batch["v_east_kms"] * stars.east_rad[at] - batch["v_north_kms"] * stars.north_rad[at]
-
-        def ln_normal(mean: Array, sigma: Array) -> Array:
-            variance = sigma**2 + noise
-            return -0.5 * ((v_kms - mean) ** 2 / variance + np.log(2 * np.pi * variance))
-
-        terms = [ln_normal(batch["v_primary_kms"], batch["sigma_primary_kms"])]
+        terms = [ln_normal(v_kms, batch["v_primary_kms"], batch["sigma_primary_kms"] ** 2 + noise)]
         total = 1.0
         for k in range(len(self.objects)):
             v, sigma, _, _, radius, fraction = (batch[named(name, k)] for name in OBJECT_PARAMETERS)
             profile = SHAPES[self.shape](np.sqrt(self._squared_distance(batch, k, at)))
             contrast = profile * (odds(fraction) / radius**2) / stars.primary_density[at]
-            terms.append(np.where(contrast > 0, np.log(np.maximum(contrast, 1e-300)) + ln_normal(v, sigma), -np.inf))
+            own = np.log(np.maximum(contrast, 1e-300)) + ln_normal(v_kms, v, sigma**2 + noise)
+            terms.append(np.where(contrast > 0, own, -np.inf))
             total = total + contrast
         return np.stack(terms) - np.log(total), terms[0]
 

@@ -1,6 +1,5 @@
 """The separate objects that one two-component posterior holds, each with its local evidence."""
 
-from collections import deque
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
@@ -9,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from dsph_explorer.analysis.substructure.engines import LN_RATIO, sample_fast
 from dsph_explorer.analysis.substructure.model import OBJECT_PARAMETERS, SearchModel
-from dsph_explorer.inference.importance import Goal
+from dsph_explorer.inference.importance import Goal, final
 from dsph_explorer.inference.posterior import Interval, Posterior, ln_sum_exp
 
 TILES = 4, 3
@@ -43,7 +42,7 @@ def find_modes(model: SearchModel, seed: int) -> list[Mode]:
     edges = [pairwise(np.linspace(*limits, n + 1)) for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)]
     for number, (x_pc, y_pc) in enumerate(product(*edges)):
         tile = replace(model, objects=(priors.changed(x_pc=x_pc, y_pc=y_pc),))
-        tiles.append(deque(sample_fast(tile, TILE_GOAL, [seed, number]), maxlen=1)[0])
+        tiles.append(final(sample_fast(tile, TILE_GOAL, [seed, number])))
     samples = {name: np.concatenate([tile.samples[name] for tile in tiles]) for name in tiles[0].samples}
     ln_share = np.concatenate([tile.ln_weights - np.log(len(tile.ln_weights) * len(tiles)) for tile in tiles])
     ln_share -= model.null.ln_evidence

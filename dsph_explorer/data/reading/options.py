@@ -24,6 +24,7 @@ class ReadOptions:
     ellipticity: float | None = None
     position_angle_deg: float | None = None
     luminosity_lsun: float | None = None
+    sources: str | None = None
     field_radius_deg: float | None = None
     columns: Mapping[str, str | int | None] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
@@ -44,6 +45,15 @@ class ReadOptions:
                 raise InputError(f"{name} takes two numbers, for RA and Dec.")
             for value in pair or ():
                 require_between(name, value, -360, 360)
+
+    @property
+    def credit(self) -> str:
+        """Which of the galaxy's figures were given, and where they are from."""
+        names = [
+            name for name in ("distance_kpc", "centre_deg", *_GALAXY_FIELDS[1:]) if getattr(self, name) is not None
+        ]
+        given = ", ".join(names)
+        return f"Given with the table: {given}" + (f" ({self.sources})" if self.sources else "") if given else ""
 
     @property
     def galaxy_fields(self) -> dict[str, Any]:

@@ -20,12 +20,14 @@ def _known_galaxies_among(ra_deg: Array, dec_deg: Array) -> list[Galaxy]:
     return [GALAXIES[key] for key, count in near.items() if count >= min(FEWEST_IN_A_GROUP, len(ra_deg))]
 
 
-def given_galaxy(options: ReadOptions) -> Galaxy | None:
-    if options.galaxy is None:
-        return None
-    galaxy = get_galaxy(options.galaxy)
+def _amended(galaxy: Galaxy, options: ReadOptions) -> Galaxy:
+    """With the user's figures, which the stored sources must not be credited with."""
     galaxy = galaxy if options.distance_kpc is None else galaxy.at_distance(options.distance_kpc)
-    return replace(galaxy, **options.galaxy_fields)
+    return replace(galaxy, sources=". ".join(filter(None, [galaxy.sources, options.credit])), **options.galaxy_fields)
+
+
+def given_galaxy(options: ReadOptions) -> Galaxy | None:
+    return None if options.galaxy is None else _amended(get_galaxy(options.galaxy), options)
 
 
 def select_field(ra_deg: Array, dec_deg: Array, options: ReadOptions) -> tuple[Mask, list[str]]:
@@ -70,9 +72,7 @@ def settle_galaxy(
         known = _known_galaxies_among(ra_deg, dec_deg)
         if not known:
             raise InputError("These stars are not in a galaxy that we know. Give its distance in kpc (distance_kpc).")
-        return replace(known[0], **options.galaxy_fields), [
-            f"The stars were recognised by their position as {known[0].name}."
-        ]
+        return _amended(known[0], options), [f"The stars were recognised by their position as {known[0].name}."]
     likely = np.abs(v_kms - velocity_peaks_kms(v_kms)[0]) < 20
     likely = p_member > 0.5 if p_member is not None and (p_member > 0.5).sum() >= 3 else likely
     centre = options.centre_deg or sky.median_position(ra_deg[likely], dec_deg[likely])
@@ -80,9 +80,10 @@ def settle_galaxy(
     estimates = {"ra_deg": centre[0], "dec_deg": centre[1], "half_light_arcmin": size_arcmin}
     estimated = tuple(name for name in estimates if name not in options.galaxy_fields)
     described: dict[str, Any] = {"name": "your galaxy"} | estimates | options.galaxy_fields
-    galaxy = Galaxy("custom", distance_kpc=options.distance_kpc, estimated=estimated, **described)
+    galaxy = Galaxy(
+        "custom", distance_kpc=options.distance_kpc, estimated=estimated, sources=options.credit, **described
+    )
     told = [f"centre ({centre[0]:.4f}°, {centre[1]:.4f}°)"] * ("ra_deg" in estimated)
     told += [f"half-light radius ({size_arcmin:.3g}′)"] * ("half_light_arcmin" in estimated)
-    return galaxy, [f"Estimated from the stars, so shaped by how they were targeted: {' and '.join(told)}."] * bool(
-        told
-    )
+    note = f"Estimated from the stars, so shaped by how they were targeted: {' and '.join(told)}."
+    return galaxy, [note] if told else []

@@ -257,6 +257,7 @@ def read_catalog(
     distance_kpc: for a galaxy that we do not know, or to override the stored distance.
     name, centre_deg, half_light_arcmin, ellipticity, position_angle_deg, luminosity_lsun: describe the galaxy.
         An unknown galaxy's centre and size are otherwise estimated from the stars.
+    sources: where those figures are from, for the citations.
     columns: names or numbers by role, such as {"v": "Vhel", "member": None}. units: such as {"v": "m/s"}.
     merge: how repeat spectra are found: "auto", "id", "position" (within `match_arcsec`) or "none".
     error_floor_kms: added in quadrature to each spectrum's error.
