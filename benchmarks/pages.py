@@ -1,4 +1,4 @@
-"""The server's share of every page: opening it, and its slowest slider. About five minutes."""
+"""The server's share of every page: opening it, and its slowest slider. About a minute."""
 
 import sys
 from dataclasses import replace

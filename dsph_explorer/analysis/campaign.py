@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from dsph_explorer import __version__
+from dsph_explorer.analysis.threads import THREADS
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.units import Array
 
@@ -58,7 +59,7 @@ def run_campaign(
         if checkpoint is not None:
             done = _resume(Path(checkpoint), hashlib.sha256(f"{__version__} {identity}".encode()).hexdigest())
             log = stack.enter_context(Path(checkpoint).open("a"))
-        executor = executor or stack.enter_context(ThreadPoolExecutor(min(os.cpu_count() or 1, 4)))
+        executor = executor or stack.enter_context(ThreadPoolExecutor(THREADS))
         waiting = [index for index in range(count) if index not in done]
         starts = range(0, len(waiting), CASES_PER_TASK)
         futures = [executor.submit(_run_cases, case, waiting[start : start + CASES_PER_TASK]) for start in starts]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,8 +61,10 @@ def _download(table_id: str, timeout_s: float) -> list["Table"]:
     server = os.environ.get("DSPH_EXPLORER_VIZIER") or conf.server
     client = Vizier(columns=["**"], row_limit=-1, timeout=timeout_s, vizier_server=server)
     try:
-        # astroquery's own cache would keep a broken reply.
-        return list(client.query_constraints(catalog=table_id, cache=False))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about VizieR's column names; a short reply is caught by its length
+            # astroquery's own cache would keep a broken reply.
+            return list(client.query_constraints(catalog=table_id, cache=False))
     except RequestException as error:
         raise InputError(
             f"VizieR at {server} could not be reached, or stopped answering ({type(error).__name__}). "

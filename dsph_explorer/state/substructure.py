@@ -11,9 +11,10 @@ from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.analysis.substructure.campaigns import KINDS, calibrate, sensitivity_map
 from dsph_explorer.analysis.substructure.detection import Detection, detect, detect_pair, pair_centres
 from dsph_explorer.analysis.substructure.maps import KinematicMaps, kinematic_maps
+from dsph_explorer.analysis.substructure.modes import Mode, find_modes
 from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS, UNCUT_METHODS, SearchPriors, SearchStars
 from dsph_explorer.data.planting import Secondary, plant
-from dsph_explorer.progress import Progress
+from dsph_explorer.progress import OnProgress, Progress
 from dsph_explorer.state.jobs import Task
 from dsph_explorer.state.snapshot import Snapshot
 
@@ -47,16 +48,22 @@ class _GoodEnough(Exception):
     pass
 
 
+def _until_outdated(now: Snapshot) -> OnProgress:
+    return lambda _: now.check_current()
+
+
 def _refined(now: Snapshot, search: partial) -> Detection:
     """A draft stops after its first rounds, unless the full answer is at hand already."""
     key = (search.args, *search.keywords.items())
     if not now.is_draft or now.memo.has(search.func, key):
-        return now.memo.get(search.func, key, partial(search, on_progress=lambda _: now.check_current()))
+        return now.memo.get(search.func, key, partial(search, on_progress=_until_outdated(now)))
 
     def draft() -> Detection:
         deadline, found = time.perf_counter() + DRAFT_S, []
 
         def keep(progress: Progress) -> None:
+            if progress.partial is None:
+                return
             found.append(progress.partial)
             is_fit_to_draw = len(found) > 1 or found[0].posterior.effective_size > DRAFT_SAMPLES
             if time.perf_counter() > deadline and is_fit_to_draw:
@@ -79,6 +86,11 @@ def _search(now: Snapshot) -> partial:
 
 def detection(now: Snapshot) -> Detection:
     return _refined(now, _search(now))
+
+
+def modes(now: Snapshot) -> list[Mode]:
+    found = detection(now)
+    return now.memo.get(find_modes, found, partial(find_modes, found.model, found.seed, _until_outdated(now)))
 
 
 def box_centres(now: Snapshot) -> dict[str, float]:

@@ -43,7 +43,7 @@ def _statistics(now: Snapshot) -> Table:
 
 def _modes(now: Snapshot) -> Table:
     names = ("x_pc", "y_pc", "radius_pc", "v_secondary_kms", "sigma_secondary_kms")
-    modes = substructure.detection(now).modes
+    modes = substructure.modes(now)
     rows = [
         (f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{'kms' in name:d}f}" for name in names))
         for mode in modes
@@ -272,6 +272,7 @@ PAGES = {
             *PLANTING,
         ],
         applies,
+        has_draft=True,
     ),
     "objects": Page(
         "Objects",

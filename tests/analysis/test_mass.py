@@ -252,6 +252,13 @@ def test_bad_options_name_their_cause(members, options, message):
         de.fit_jeans(members, **options)
 
 
+def test_bayes_factors_prefer_the_halo_that_made_the_stars():
+    found = de.find_members(de.simulate("draco", 1, n_stars=6000), "mixture")
+    ln_bayes = de.compare_gravity(found, ["cored", "mass_follows_light"]).ln_bayes
+    assert ln_bayes["cored"] == 0
+    assert ln_bayes["mass_follows_light"] < -5
+
+
 def test_mond_needs_a_luminosity(members):
     dark = replace(members, stars=replace(members.stars, galaxy=replace(members.stars.galaxy, luminosity_lsun=None)))
     assert de.fit_jeans(dark).mass_to_light is None

@@ -170,6 +170,10 @@ def test_an_absurd_mass_gives_a_flagged_result(mass, why):
     assert np.isfinite([members.sigma_kms, members.v_sys_kms]).all()
 
 
+def test_a_negligible_mass_never_passes_for_a_plateau():
+    assert not any(de.find_members(de.simulate(key, 1), star_mass_msun=10).has_plateau for key in de.GALAXIES)
+
+
 def test_no_galaxy_and_too_few_stars_are_said_plainly():
     stars = de.simulate("fornax", 1, n_stars=600)
     with pytest.raises(ValueError, match="no σ plateau"):
@@ -196,7 +200,7 @@ def test_excluded_stars_count_as_absent():
     members = de.find_members(stars, "mixture", exclude=stars.ids[:20])
     assert not members.is_member[:20].any()
     assert members.sigma_kms == de.find_members(stars.select(np.arange(20, len(stars))), "mixture").sigma_kms
-    with pytest.raises(ValueError, match="no star"):
+    with pytest.raises(ValueError, match="No star"):
         de.find_members(stars, exclude=["nobody"])
 
 

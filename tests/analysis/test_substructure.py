@@ -101,6 +101,21 @@ def test_membership_is_the_mean_over_every_star_and_sample(shape):
     np.testing.assert_allclose(found.model.mean_membership(samples, np.full(50, 0.02))[0], expected, atol=1e-12)
 
 
+def test_a_round_in_pieces_gives_the_same_digits_and_can_be_stopped(monkeypatch):
+    stars, heard = ursa_minor(), []
+    whole = de.detect(stars)
+    monkeypatch.setattr("dsph_explorer.analysis.substructure.engines.STARS_PER_PIECE", 700)
+    assert np.array_equal(de.detect(stars).posterior.ln_weights, whole.posterior.ln_weights)
+
+    def stop(progress):
+        heard.append(progress.partial)
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        de.detect(stars, on_progress=stop)
+    assert heard == [None]
+
+
 def test_null_evidence_matches_scipy():
     stars = ursa_minor(count=30)
 

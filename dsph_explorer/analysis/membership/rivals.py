@@ -38,6 +38,10 @@ def _virial_points(field: Field) -> Array:
     return field.points
 
 
+def _inverse_distance(dx_pc: Array, dy_pc: Array) -> Array:
+    return 1 / np.sqrt(dx_pc**2 + dy_pc**2 + SOFTENING_PC**2)
+
+
 def jackknife(field: Field) -> Sample:
     """Drop the star whose loss lowers the virial mass most, while that is more than chance would give.
 
@@ -58,7 +62,7 @@ def jackknife(field: Field) -> Sample:
         if squared[worst] <= allowed_kms2[worst] or count <= FEWEST_STARS:
             return field.sample(keep > 0, centre, np.sqrt(allowed_kms2))
         keep[worst] = 0
-        potential -= 1 / np.sqrt((x - x[worst]) ** 2 + (y - y[worst]) ** 2 + SOFTENING_PC**2)
+        potential -= _inverse_distance(x - x[worst], y - y[worst])
 
 
 def den_hartog_katgert(field: Field) -> Sample:
@@ -68,19 +72,23 @@ def den_hartog_katgert(field: Field) -> Sample:
     kept = np.argsort(radius)
     grid = np.geomspace(radius.min(), radius.max(), 128)
     angle = np.linspace(0.02, np.pi / 2, 48)[:, None]
+    within = inverse_distance_sums(x[kept], y[kept], SOFTENING_PC)[0]
     while True:
         centre, inside = v[kept].mean(), np.arange(1, len(kept) + 1)
-        pairs = np.cumsum(inverse_distance_sums(x[kept], y[kept], SOFTENING_PC)[0])
+        pairs = np.cumsum(within)
         gm = 1.5 * np.pi * inside * np.cumsum((v[kept] - centre) ** 2) / np.maximum(pairs, 1e-300)
         first = min(20, len(kept)) - 1  # fewer stars than this give no usable mass
         depth = np.maximum(grid / np.sin(angle), radius[kept[first]])
         circular = np.sqrt(np.interp(depth, radius[kept[first:]], gm[first:]) / depth)
         fastest = (circular * (np.sqrt(2) * np.cos(angle) + np.sin(angle))).max(axis=0)
         cut = np.interp(radius, grid, fastest)
-        stays = kept[np.abs(v[kept] - centre) <= cut[kept]]
-        if len(stays) == len(kept) or len(stays) < FEWEST_STARS:
-            return field.sample(np.bincount(stays, minlength=len(v)) > 0, centre, cut)
-        kept = stays
+        stays = np.abs(v[kept] - centre) <= cut[kept]
+        if stays.all() or stays.sum() < FEWEST_STARS:
+            return field.sample(np.bincount(kept[stays], minlength=len(v)) > 0, centre, cut)
+        east, north = x[kept], y[kept]
+        for lost in np.flatnonzero(~stays):
+            within[lost + 1 :] -= _inverse_distance(east[lost + 1 :] - east[lost], north[lost + 1 :] - north[lost])
+        kept, within = kept[stays], within[stays]
 
 
 def _uncut(stars: Catalog, rows: Indices, centre_kms: float, interlopers: Array, weight: Array, p: Array) -> Sample:

@@ -190,7 +190,7 @@ def _run(
         return Detection(model, sample_with_nautilus(model, seed, on_progress, **(sampler_options or {})), engine, seed)
     # Larger catalogues get fewer blocks, so that a search that cannot converge still ends in seconds.
     most_effort = int(np.clip(200_000 / (len(model.stars) + 500) * max(TOLERANCE / tolerance, 1), 20, 1024))
-    for posterior in sample_fast(model, Goal(tolerance, 1500, most_effort), seed):
+    for posterior in sample_fast(model, Goal(tolerance, 1500, most_effort), seed, on_progress):
         found = Detection(model, posterior, engine, seed)
         on_progress(Progress(f"ln B = {found.ln_bayes:.2f} ± {found.ln_bayes_err:.2f}", partial=found))
     return found
@@ -214,7 +214,7 @@ def detect(
     shape: "top_hat", "king" or "plummer".
     perspective: give both models a free velocity gradient.
     engine: "fast", which refines until ln B is within `tolerance` (0.05), or "nautilus".
-    on_progress: told of each refinement, with the result so far.
+    on_progress: told how the work goes, and after each refinement of the result so far.
     """
     searched = SearchStars.of(stars)
     return _run(SearchModel(searched, (search_priors(searched, cut, priors),), shape, perspective), seed, **options)

@@ -10,17 +10,20 @@ from scipy.linalg import block_diag
 from dsph_explorer.analysis.substructure.clumps import find_clumps, with_clumps
 from dsph_explorer.analysis.substructure.model import OBJECT_PARAMETERS, SearchModel, named, odds
 from dsph_explorer.analysis.substructure.search import SearchPriors
+from dsph_explorer.analysis.threads import in_threads
 from dsph_explorer.inference.importance import REPLICATES, Goal, Round, refine, refine_plain
 from dsph_explorer.inference.nested import sample_nested
 from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.inference.priors import LogUniform, from_unit_cube
 from dsph_explorer.inference.proposals import Mixture
 from dsph_explorer.kernels import discs
-from dsph_explorer.progress import OnProgress
+from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.units import Array
 
 # One block pairs every one of its kinematic points with every one of its centres and radii.
 POINTS, CENTRES, RADII = discs.POINTS, 128, discs.RADII
+# Stars times blocks, for about 10 ms of work.
+STARS_PER_PIECE = 40_000
 # ln(L / L0) travels with the samples under this name.
 LN_RATIO = "ln_ratio"
 # A mode fills far less of the field than it does of any other prior.
@@ -54,8 +57,8 @@ def _disc_density(priors: SearchPriors, unit: Array, radius_pc: Array) -> tuple[
 class _DiscRounds:
     """Draws rounds in which each top-hat's centre and radius are summed over rather than sampled."""
 
-    def __init__(self, model: SearchModel) -> None:
-        stars = model.stars
+    def __init__(self, model: SearchModel, on_progress: OnProgress) -> None:
+        stars, self.on_progress = model.stars, on_progress
         self.model, self.origin_kms = model, float(stars.v_kms.mean())
         rows = stars.x_pc, stars.y_pc, stars.v_kms - self.origin_kms, stars.err_kms**2, stars.primary_density
         self.stars = np.array([*rows, stars.east_rad, stars.north_rad], np.float32).take(np.argsort(stars.x_pc), axis=1)
@@ -93,8 +96,7 @@ class _DiscRounds:
             rising = np.argsort(radii.unit.reshape(blocks, RADII), axis=1) + RADII * block
             radius = priors["radius_pc"].from_unit(radii.unit[0])
             density, ln_prior = _disc_density(priors, own[2].reshape(blocks, POINTS), radius[rising])
-            out = discs.sum_over_discs(
-                self.stars,
+            out = self._sum_over_discs(
                 by_block(*host, v - self.origin_kms, sigma**2, density),
                 by_block(x, y, centres.ln_ratio, rng.random(len(x))),
                 (radius[rising] ** 2).astype(np.float32),
@@ -114,6 +116,16 @@ class _DiscRounds:
             ln_weights, ln_ratio = self._mend_overlaps(samples, ln_weights, ln_ratio)
         return Round(ln_weights + ln_null, ln_ratio + ln_null, samples | {LN_RATIO: ln_ratio}, normal)
 
+    def _sum_over_discs(self, *by_block: Any) -> Array:
+        """A long round goes in pieces, which threads share and between which it can be stopped."""
+        size = max(1, STARS_PER_PIECE // self.stars.shape[1])
+        parts = in_threads(
+            lambda start: discs.sum_over_discs(self.stars, *(array[start : start + size] for array in by_block)),
+            range(0, len(by_block[0]), size),
+            lambda: self.on_progress(Progress("Summing over trial discs")),
+        )
+        return np.concatenate(parts)
+
     def _mend_overlaps(self, samples: dict[str, Array], ln_weights: Array, ln_ratio: Array) -> tuple[Array, Array]:
         """The ratio is one factor a disc except for stars that both cover, so reweight those draws exactly."""
         apart = np.hypot(samples["x_pc"] - samples["x_pc_2"], samples["y_pc"] - samples["y_pc_2"])
@@ -124,10 +136,12 @@ class _DiscRounds:
         return ln_weights + exact - ln_ratio, exact
 
 
-def sample_fast(model: SearchModel, goal: Goal, seed: int | Sequence[int]) -> Iterator[Posterior]:
+def sample_fast(
+    model: SearchModel, goal: Goal, seed: int | Sequence[int], on_progress: OnProgress = ignore_progress
+) -> Iterator[Posterior]:
     """Ever better posteriors, a few milliseconds apart at first."""
     if model.shape == "top_hat":
-        rounds = _DiscRounds(model)
+        rounds = _DiscRounds(model, on_progress)
         return refine(rounds, rounds.first_proposals(), goal, seed)
 
     # A smooth object touches every star differently at every centre, so nothing can be summed in advance.

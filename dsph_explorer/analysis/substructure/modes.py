@@ -10,6 +10,7 @@ from dsph_explorer.analysis.substructure.engines import LN_RATIO, sample_fast
 from dsph_explorer.analysis.substructure.model import OBJECT_PARAMETERS, SearchModel
 from dsph_explorer.inference.importance import Goal, final
 from dsph_explorer.inference.posterior import Interval, Posterior, ln_sum_exp
+from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 
 TILES = 4, 3
 TILE_GOAL = Goal(tolerance=0.15, effective_samples=300, most_effort=8)
@@ -33,7 +34,7 @@ class Mode:
         )
 
 
-def find_modes(model: SearchModel, seed: int) -> list[Mode]:
+def find_modes(model: SearchModel, seed: int, on_progress: OnProgress = ignore_progress) -> list[Mode]:
     """Strongest first. The field is integrated tile by tile, so a faint mode is resolved beside a dominant one.
 
     Discs that touch a mode's own disc are counted with it, since they owe their likelihood to its stars.
@@ -42,7 +43,8 @@ def find_modes(model: SearchModel, seed: int) -> list[Mode]:
     edges = [pairwise(np.linspace(*limits, n + 1)) for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)]
     for number, (x_pc, y_pc) in enumerate(product(*edges)):
         tile = replace(model, objects=(priors.changed(x_pc=x_pc, y_pc=y_pc),))
-        tiles.append(final(sample_fast(tile, TILE_GOAL, [seed, number])))
+        tiles.append(final(sample_fast(tile, TILE_GOAL, [seed, number], on_progress)))
+        on_progress(Progress("Looking for separate modes", len(tiles) / np.prod(TILES)))
     samples = {name: np.concatenate([tile.samples[name] for tile in tiles]) for name in tiles[0].samples}
     ln_share = np.concatenate([tile.ln_weights - np.log(len(tile.ln_weights) * len(tiles)) for tile in tiles])
     ln_share -= model.null.ln_evidence
