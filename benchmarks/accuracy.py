@@ -54,7 +54,7 @@ def masses(count=200):
 
 def evidence_errors(count=200):
     """Default runs against runs ten times as tight, on empty fields and on objects drawn at random."""
-    misses, errors, converged = [], [], []
+    misses, errors, converged, d_kl = [], [], [], []
     for seed in range(count):
         rng = np.random.default_rng(seed)
         drawn = de.Secondary(*rng.uniform([-400, -200, 30, -25, 0, 0.3], [400, 200, 300, 15, 8, 1]))
@@ -63,11 +63,14 @@ def evidence_errors(count=200):
         misses.append(abs(found.ln_bayes - tight.ln_bayes))
         errors.append(np.hypot(found.ln_bayes_err, tight.ln_bayes_err))
         converged.append(found.converged)
+        d_kl.append([abs(found.d_kl - tight.d_kl), tight.d_kl, np.hypot(found.d_kl_err, tight.d_kl_err)])
     covered = np.mean(np.less(misses, errors))
     row(
         f"ln B, {count} fields",
         f"worst miss {max(misses):.3f}; error covers {covered:.0%}; converged {np.mean(converged):.0%}",
     )
+    miss, value, error = np.transpose(d_kl)
+    row("D_KL within 10%; within its stated error", f"{np.mean(miss < 0.1 * value):.0%}; {np.mean(miss < error):.0%}")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """Every feature at three sizes, through the library and the command line. About five minutes."""
 
+import os
 import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from astropy.table import Table
-from common import once, paper_sized, pretty, row, seconds
+from common import fornax, once, paper_sized, pretty, row, seconds
 
 import dsph_explorer as de
 from dsph_explorer.export.bundle import bundle
@@ -56,6 +59,25 @@ def features(count, folder):
     }
 
 
+def cpu_targets():
+    """Binder's kernels are compiled for a class of CPU, and not for the one that they run on."""
+    for name in ("native", "x86-64-v3", "generic"):
+        target = {} if name == "native" else {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": ""}
+        subprocess.run([sys.executable, __file__, name], env=os.environ | target, check=True)
+
+
+def kernels(target):
+    stars, few = fornax(), paper_sized(1)
+    members = de.find_members(stars, star_mass_msun=55e4)
+    tasks = {
+        "members": lambda: de.find_members(stars, star_mass_msun=55e4).sigma_kms,
+        "posterior": lambda: de.fit_jeans(members),
+        "detect, 212 stars": lambda: de.detect(few),
+        "detect, Fornax": lambda: de.detect(stars),
+    }
+    row(target, *(f"{name} {pretty(seconds(task))}" for name, task in tasks.items()))
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder, large = Path(name), de.simulate("fornax", 11, n_stars=100_000)
@@ -71,8 +93,9 @@ def main():
         row("stars", *SIZES)
         for feature in columns[0]:
             row(feature, *(pretty(column[feature]) for column in columns))
+        fields = [once(partial(de.detect, paper_sized(seed)))[1] for seed in range(100, 200)]
+        row("212 stars: `detect` on 100 fields: median, 95%, worst", *map(pretty, np.quantile(fields, [0.5, 0.95, 1])))
         stars = paper_sized(1)
-        row("212 stars: `detect`", pretty(seconds(lambda: de.detect(stars))))
         row("212 stars: `detect_pair`", pretty(seconds(lambda: de.detect_pair(stars, [(260, -70), (-230, 220)]))))
         row("212 stars: a King object", pretty(seconds(lambda: de.detect(stars, shape="king"))))
         campaigns = [
@@ -93,4 +116,8 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        kernels(sys.argv[1])
+    else:
+        main()
+        cpu_targets()

@@ -13,6 +13,7 @@ from bokeh.models import (
     FixedTicker,
     HoverTool,
     LinearColorMapper,
+    NoOverlap,
     Range1d,
     ResetTool,
     SaveTool,
@@ -115,6 +116,7 @@ class LivePlot:
                 axis_line_color=theme.rule,
             )
             axis.ticker.desired_num_ticks = 5
+        plot.xaxis.major_label_policy = NoOverlap(min_distance=4)  # a notebook's plots can be narrow
         if first.is_map:
             keep_scales = CustomJS(args={"plot": plot}, code=EQUAL_SCALES)
             for trigger in ("inner_width", "inner_height", "tags"):
