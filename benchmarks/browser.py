@@ -1,4 +1,4 @@
-"""Key press to painted plots, bytes an update, and start-up, in headless Chromium. About ten minutes."""
+"""Key press to painted plots, bytes an update, and start-up, in headless Chromium. About six minutes."""
 
 import sys
 import tempfile
@@ -39,17 +39,17 @@ SLIDERS = {
 
 
 def press_times(browser, url, slider, plot, layer, pause_s=0.35):
-    """The median time and the largest number of bytes, over 20 presses that each reach a new value."""
+    """The median time and the largest number of bytes, over 17 presses that each reach a new value."""
     tab, received = Tab(browser, "about:blank"), []
     tab.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
     tab.page.goto(url)
     tab.column(plot, layer)
     tab.page.wait_for_timeout(2500)
     times, sizes = [], []
-    for _ in range(21):
+    for press in range(18):
         received.clear()
         times.append(tab.page.evaluate(PRESS, [slider, plot, layer, "ArrowRight"]))
-        tab.page.wait_for_timeout(1000 * pause_s)
+        tab.page.wait_for_timeout(1000 * pause_s + press)  # so that presses fall at every phase of the frame
         sizes.append(sum(received))
     tab.page.close()
     return median(times[1:]), max(sizes[1:])

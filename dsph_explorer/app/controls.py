@@ -50,7 +50,8 @@ class SliderControl:
             self.slider.update(start=self.scale.ends[0], end=self.scale.ends[1], step=self.scale.step)
         if is_current and shown.differs_from(self.slider.value):
             self.slider.value = shown.position
-        self.box.value = shown.text
+        if self.box.value != shown.text:  # Bokeh is slow even to set a value that it has
+            self.box.value = shown.text
 
 
 class ChoiceControl:

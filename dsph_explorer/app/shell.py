@@ -103,6 +103,7 @@ class Dashboard(Shell):
         super().__init__(explorer, all_pages(), "660px")
         styled, self.is_showing = self.styled, False
         self.form: Any = None
+        self.bar_shown: tuple[Any, ...] = ()
         self.tabs = styled(RadioButtonGroup, name="tabs", labels=list(TABS))
         self.source = styled(Select, name="source", width=205, html_attributes={"aria-label": "Stars"})
         self.dark = styled(Checkbox, "middle", name="dark", label="Dark")
@@ -156,11 +157,13 @@ class Dashboard(Shell):
     def turn_to(self, now: Snapshot) -> Board:
         latest, self.is_showing = self.explorer.snapshot(), True
         key = self.page_key(latest)
-        self.tabs.active = next(index for index, keys in enumerate(TABS.values()) if key in keys)
-        if key in TABS["Substructure"]:
-            self.sub_tabs.active = TABS["Substructure"].index(key)
-        self.source.update(options=list(self.explorer.sources.items()), value=latest["source"])
-        self.dark.active, self.is_showing = latest["dark"], False
+        if (bar := (key, latest["source"], latest["dark"], *latest.catalogs)) != self.bar_shown:
+            self.tabs.active = next(index for index, keys in enumerate(TABS.values()) if key in keys)
+            if key in TABS["Substructure"]:
+                self.sub_tabs.active = TABS["Substructure"].index(key)
+            self.source.update(options=list(self.explorer.sources.items()), value=latest["source"])
+            self.dark.active, self.bar_shown = latest["dark"], bar
+        self.is_showing = False
         return super().turn_to(now)
 
     def show(self, frame: Frame) -> None:

@@ -139,7 +139,8 @@ class LivePlot:
             self._show_layer(name, layer)
         # Layers that come and go stay behind, hidden, since making one costs far more than filling it.
         for name, (_, renderer) in self.renderers.items():
-            renderer.visible = name in chart.layers
+            if renderer.visible != (name in chart.layers):
+                renderer.visible = name in chart.layers
         ordered = [self.renderers[name][1] for name in chart.layers]
         if ordered != [renderer for renderer in plot.renderers if renderer.visible]:
             plot.renderers = ordered + [renderer for _, renderer in self.renderers.values() if not renderer.visible]

@@ -67,6 +67,10 @@ def halo_guess(now: Snapshot) -> dict[str, float]:
 
 def slider_model(now: Snapshot, which: str) -> JeansModel:
     """The halo or MOND model that the sliders describe."""
+    return now.memo.get((slider_model, which), (now.stars, *now.values.values()), partial(_at_sliders, now, which))
+
+
+def _at_sliders(now: Snapshot, which: str) -> JeansModel:
     space = _space(now, which)
     values = {name: halo_guess(now)[name] if now[name] is None else now[name] for name in space.priors}
     if which == "mond" and now["mond_beta"] is not None:
