@@ -1,4 +1,4 @@
-"""Every feature at three sizes, through the library and the command line. About five minutes."""
+"""Every feature at three sizes, through the library and the command line. About three minutes."""
 
 import os
 import resource
