@@ -123,6 +123,13 @@ def test_the_report_stands_alone_and_says_what_is_simulated(tmp_path):
     assert page.count("<img") == page.count('src="data:') > 30
 
 
+@pytest.mark.parametrize("ending", ["csv", "ecsv", "fits"])
+def test_exported_simulated_stars_read_back_as_simulated(table, tmp_path, ending):
+    for name, source in (("simulated", ["sim:leo_2"]), ("real", [str(table), "--galaxy", "leo_1"])):
+        main(["members", *source, "--output", str(path := tmp_path / f"{name}.{ending}")])
+        assert de.read_catalog(path).is_simulated == (name == "simulated")
+
+
 def test_answer_key(capsys):
     main(["answer-key", "3", "4"])
     rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))

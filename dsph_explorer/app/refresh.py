@@ -161,6 +161,8 @@ class Refresher:
         page = self.page_of(now)
         first = make_frame(page, replace(now, is_draft=page.has_draft))
         busy.cancel()
+        if busy.is_alive():  # it may be posting its notice, which must not land after the picture
+            busy.join()
         self._send(first)
         if page.has_draft and not self._is_stale.wait(REST_S if self.host.is_live else 0):
             with suppress(Superseded):

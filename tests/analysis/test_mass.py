@@ -139,7 +139,7 @@ def fit_gaia_challenge(shared, count, axis, **options):
     return de.fit_jeans(de.find_members(stars, "all"), "nfw", anisotropy="osipkov_merritt", **options)
 
 
-KNOWN_MISS = pytest.mark.xfail(reason="the 95% interval begins up to 1% above the truth; see docs/benchmarks.md")
+KNOWN_MISS = pytest.mark.xfail(reason="the 95% interval begins just above the truth; see docs/benchmarks.md")
 
 
 @pytest.mark.parametrize(

@@ -198,6 +198,12 @@ def _star_names(ids: np.ndarray | None, places: Indices) -> np.ndarray:
     )
 
 
+def _is_marked_simulated(raw: RawTable) -> bool:
+    """Our own exports of simulated stars carry this column."""
+    marks = values.as_probability(raw.table["is_simulated"])[0] if "is_simulated" in raw.table.colnames else None
+    return marks is not None and bool((marks > 0).any())
+
+
 def build_catalog(raw: RawTable, options: ReadOptions) -> Catalog:
     reading = _Reading(raw, options)
     (ra, dec), (v, err), options = reading.positions(), reading.velocities(), reading.options
@@ -240,6 +246,7 @@ def build_catalog(raw: RawTable, options: ReadOptions) -> Catalog:
         ids=_star_names(None if ids is None else ids[first], raw.places[rows]),
         n_spectra=np.bincount(star),
         is_likely_binary=is_binary,
+        is_simulated=_is_marked_simulated(raw),
         source=raw.name,
         notes=tuple(notes),
         provenance=Provenance(raw.table[rows], columns, dropped),
