@@ -9,7 +9,7 @@ from statistics import median
 from common import once, pretty, row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
-from driving import Tab, chromium, free_port, running
+from driving import Tab, chromium, free_port, panel_serve, running
 from lab import NOTEBOOK, jupyter_lab, run_lesson
 
 # From the key event until the watched data have changed, every plot has painted, and that frame is on screen.
@@ -89,20 +89,7 @@ def start_up(browser, cache):
 def main(sizes):
     port = free_port()
     with chromium() as browser:
-        with running(
-            "-m",
-            "panel",
-            "serve",
-            "served.py",
-            "--address",
-            "127.0.0.1",
-            "--port",
-            port,
-            "--allow-websocket-origin",
-            f"localhost:{port}",
-            port=port,
-            cwd=Path(__file__).parent,
-        ):
+        with panel_serve("benchmarks/served.py", port):
             url = f"http://localhost:{port}/served?stars="
             baseline = press_times(browser, url + "point", "point slider", "plot", "point")[0]
             row("one point, Bokeh's slider", pretty(baseline))

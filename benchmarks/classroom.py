@@ -19,7 +19,7 @@ from tornado.httpclient import HTTPRequest
 from tornado.websocket import websocket_connect
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
-from driving import Tab, chromium, free_port, running
+from driving import Tab, chromium, free_port, panel_serve
 
 LIGHT_CLIENTS, TABS, MOVES, PERIOD_S = 27, 3, 12, 3.0
 SOURCES = ("sim:fornax", "sim:carina", "sim:sculptor")
@@ -151,11 +151,7 @@ def lesson(browser, server, port, with_mocks):
 
 if __name__ == "__main__":
     port = free_port()
-    options = ["--address", "127.0.0.1", "--port", port, "--allow-websocket-origin", f"localhost:{port}"]
-    with (
-        running("-m", "panel", "serve", "dsph_explorer/serve.py", *options, port=port) as server,
-        chromium() as browser,
-    ):
+    with panel_serve("dsph_explorer/serve.py", port) as server, chromium() as browser:
         first = Tab(browser, f"http://localhost:{port}/serve")
         first.column("sky", "stars")
         first.page.context.close()

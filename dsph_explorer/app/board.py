@@ -91,11 +91,8 @@ class Board:
     def show(self, frame: Frame) -> None:
         self.is_showing = True  # Bokeh calls back for our own changes too
         try:
-            wanted = [
-                c
-                for c in self.page.controls
-                if c in frame.controls or c in self.controls or c in (PLAY, FIND) or not isinstance(c, str)
-            ]
+            settings = self.explorer.declared  # a setting's control waits until there is a value to show
+            wanted = [c for c in self.page.controls if c in frame.controls or c in self.controls or c not in settings]
             self.side.children = self.top + [self._row(c) for c in wanted if frame.applies.get(c, True)]
             for name, shown in frame.controls.items():
                 self.controls[name].show(shown, is_current=getattr(self.explorer, name) == shown.chosen)

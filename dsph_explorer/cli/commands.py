@@ -29,10 +29,6 @@ READER_NUMBERS = (
 READER_PAIRS = ("centre-deg", "proper-motion-masyr")
 
 
-def _tell(text: str) -> None:
-    print(text, file=sys.stderr)
-
-
 def _show_progress(progress: Progress) -> None:
     if sys.stderr.isatty():
         print(f"{progress.text}\x1b[K", end="\r", file=sys.stderr)
@@ -48,10 +44,12 @@ def _numbers(texts: Sequence[str] | None, count: int) -> dict[str, Any]:
     example, found = "radius_pc=50:200" if count == 2 else "beta=0", {}
     for name, text in _assignments(texts, example).items():
         try:
-            *_, last = numbers = tuple(float(part) for part, _ in zip(text.split(":"), range(count), strict=True))
+            numbers = tuple(map(float, text.split(":")))
         except ValueError:
-            raise InputError(f"{name}={text} should look like {example}.") from None
-        found[name] = numbers if count == 2 else last
+            numbers = ()
+        if len(numbers) != count:
+            raise InputError(f"{name}={text} should look like {example}.")
+        found[name] = numbers if count == 2 else numbers[0]
     return found
 
 
@@ -77,7 +75,7 @@ def _stars(args: Arguments) -> "Catalog":
         warnings.simplefilter("ignore")  # the notes below say the same
         stars = de.read_catalog(args.source, columns=columns, units=_assignments(args.unit, "v=m/s"), **options)
     for note in stars.notes:
-        _tell(f"Note: {note}")
+        print(f"Note: {note}", file=sys.stderr)
     return stars
 
 

@@ -36,8 +36,8 @@ class Mixture:
     spot_width: float = 0.4
 
     @classmethod
-    def prior(cls, dimensions: int, **options: float) -> "Mixture":
-        return cls(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None], **options)
+    def prior(cls, dimensions: int) -> "Mixture":
+        return cls(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
 
     def draw(self, rng: np.random.Generator, replicates: int, count: int) -> Draw:
         """Independent replicates, each of `count` evenly spread points."""

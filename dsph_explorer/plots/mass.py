@@ -31,7 +31,7 @@ from dsph_explorer.plots.chart import (
     between,
     joined,
     strokes,
-)  # fmt: skip
+)
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.plots.labelling import labels_beside
 from dsph_explorer.plots.tiles import Dimension, corner

@@ -29,7 +29,7 @@ from dsph_explorer.plots.chart import (
     between,
     round_up,
     strokes,
-)  # fmt: skip
+)
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.units import Array
 

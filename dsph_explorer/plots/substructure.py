@@ -38,10 +38,16 @@ from dsph_explorer.plots.chart import (
     ramp,
     round_up,
     steps,
-)  # fmt: skip
+)
 from dsph_explorer.plots.extent import Extent
 
 MEMBERSHIP_SHADES = ramp(GREY, BLUE, steps=32)
+MOCK_MARKS = {
+    "total_membership": (0, 1, 3, 10, 30, 100),
+    "d_kl": (0, 1, 3, 10, 30, 100),
+    "dic": (-60, -30, -15, -8, -4, -2),
+    "ln_bayes": (-1, 0, 1, 3, 10, 30),
+}
 SHORT_NAMES = ("v₀", "σ₀", "v", "σ", "x", "y", "r", "F")
 
 
@@ -162,13 +168,7 @@ def posterior_corner(found: Detection, check: Detection | None = None) -> Chart:
 
 def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: str, observed: float) -> Chart:
     """On an asinh scale, which holds both the crowd of mocks and a strong detection."""
-    marks = (
-        (-60, -30, -15, -8, -4, -2)
-        if statistic == "dic"
-        else (-1, 0, 1, 3, 10, 30)
-        if statistic == "ln_bayes"
-        else (0, 1, 3, 10, 30, 100)
-    )
+    marks = MOCK_MARKS[statistic]
     softness = 0.3 if statistic == "ln_bayes" else 1.0
     at, data = np.arcsinh(np.divide(marks, softness)), float(np.arcsinh(observed / softness))
     edges, layers = np.linspace(min(at[0], data - 0.2), max(at[-1], data + 0.2), 61), dict[str, Layer]()

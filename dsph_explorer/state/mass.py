@@ -93,13 +93,17 @@ def _posterior_options(now: Snapshot, key: str) -> dict[str, Any]:
     return options | {"tracer": _tracer(now, False), "priors": priors, "fixed": _held(now, key)}
 
 
+def _sampling_options(now: Snapshot, key: str) -> dict[str, Any]:
+    return _posterior_options(now, key) | {"seed": now["sampler_seed"]}
+
+
 def posterior_space(now: Snapshot) -> ModelSpace:
     return _with_dicts(model_space, now.members, now["gravity"], **_posterior_options(now, now["gravity"]))
 
 
 def posterior(now: Snapshot, key: str | None = None) -> PosteriorFit:
     key = key or now["gravity"]
-    options = _posterior_options(now, key) | {"seed": now["sampler_seed"]}
+    options = _sampling_options(now, key)
     compute = partial(_with_dicts, fit_jeans, now.members, key, engine="fast", **options)
     return now.memo.get((posterior, key), (now.members, *options.items()), compute, keep=1)
 
@@ -110,7 +114,7 @@ def gravity_comparison(now: Snapshot) -> GravityComparison:
 
 
 def nautilus_task(now: Snapshot) -> Task:
-    members, options = now.members, _posterior_options(now, now["gravity"]) | {"seed": now["sampler_seed"]}
+    members, options = now.members, _sampling_options(now, now["gravity"])
     sample = members.sample
     inputs = members.stars.digest, members.stars.galaxy, sample.rows.tobytes(), sample.cut_kms.tobytes(), now["gravity"]
     run = partial(_with_dicts, fit_jeans, members, now["gravity"], engine="nautilus", **options)

@@ -30,6 +30,12 @@ class Button:
     is_main: bool = False
 
 
+def job_button(label: str, name: str) -> Button:
+    return Button(label, lambda explorer: explorer.start(name), is_main=True)
+
+
+STOP = Button("Stop", Explorer.stop)
+
 # A setting's name, a row of buttons, `PLAY` for the button that sweeps m, or `FIND` for the box that takes an ID.
 Control = str | tuple[Button, ...]
 PLAY, FIND = "play", "find"

@@ -14,7 +14,7 @@ from dsph_explorer.state import mass
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views import membership
-from dsph_explorer.views.base import Button, Control, Page, View, job_result, job_status
+from dsph_explorer.views.base import STOP, Button, Control, Page, View, job_button, job_result, job_status
 
 JEANS = "d(ν σᵣ²)/dr + 2β ν σᵣ² / r = −ν g"
 HALO_SLIDERS = ("beta", "mass_to_light", "rho_msun_pc3", "radius_pc")
@@ -270,10 +270,7 @@ def applies(now: Snapshot, is_posterior: bool = False, only_held: bool = False) 
 
 def pages() -> dict[str, Page]:
     best = (Button("Jump to best fit", Explorer.jump_to_best_fit, is_main=True),)
-    nautilus = (
-        Button("Check with nautilus", lambda explorer: explorer.start("mass_nautilus"), is_main=True),
-        Button("Stop", Explorer.stop),
-    )
+    nautilus = (job_button("Check with nautilus", "mass_nautilus"), STOP)
     light = ["tracer", "sersic_index"]
     return {
         "mass": Page(

@@ -10,9 +10,8 @@ from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS
 from dsph_explorer.plots import substructure as plots
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state import substructure
-from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
-from dsph_explorer.views.base import Button, Page, View, job_result, job_status
+from dsph_explorer.views.base import STOP, Button, Page, View, job_button, job_result, job_status
 from dsph_explorer.views.membership import applies
 
 CUTS = ("cut", "search_v_secondary_kms", "search_sigma_secondary_kms")
@@ -230,12 +229,7 @@ VIEWS = {
 }
 
 
-def _starts(label: str, name: str, is_main: bool = True) -> Button:
-    return Button(label, lambda explorer: explorer.start(name), is_main)
-
-
-STOP = Button("Stop", Explorer.stop)
-NAUTILUS = (_starts("Check with nautilus", "search_nautilus"), STOP)
+NAUTILUS = (job_button("Check with nautilus", "search_nautilus"), STOP)
 UNPLANT = (
     Button("Plant at the centre", lambda explorer: explorer.plant_at(0, 0)),
     Button("Unplant", lambda explorer: explorer.reset("planted")),
@@ -266,8 +260,8 @@ PAGES = {
             "cut",
             "n_mocks",
             "sampler_seed",
-            (_starts("Null mocks", "null"), _starts("Scrambled", "scrambled")),
-            (_starts("Sensitivity map", "sensitivity"), STOP),
+            (job_button("Null mocks", "null"), job_button("Scrambled", "scrambled")),
+            (job_button("Sensitivity map", "sensitivity"), STOP),
             "paper_objects",
             *PLANTING,
         ],

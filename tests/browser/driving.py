@@ -64,6 +64,12 @@ def running(*arguments, port, env=None, cwd=ROOT, log=None):
         process.wait(30)
 
 
+def panel_serve(script, port, *options):
+    """`running` for `panel serve` on loopback."""
+    origin = ["--address", "127.0.0.1", "--port", port, "--allow-websocket-origin", f"localhost:{port}"]
+    return running("-m", "panel", "serve", script, *origin, *options, port=port)
+
+
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:

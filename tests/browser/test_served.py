@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from astropy.table import Table
-from driving import free_port, running
+from driving import free_port, panel_serve, running
 
 import dsph_explorer as de
 from dsph_explorer.state.mass import slider_model
@@ -15,8 +15,7 @@ from dsph_explorer.state.mass import slider_model
 @pytest.fixture(scope="module")
 def url(browser):
     port = free_port()
-    origin = ["--address", "127.0.0.1", "--port", port, "--allow-websocket-origin", f"localhost:{port}"]
-    with running("-m", "panel", "serve", "dsph_explorer/serve.py", *origin, port=port):
+    with panel_serve("dsph_explorer/serve.py", port):
         yield f"http://localhost:{port}/serve"
 
 

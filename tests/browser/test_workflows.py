@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 import pytest
 from astropy.table import Table, vstack
-from driving import free_port, running
+from driving import free_port, panel_serve
 
 import dsph_explorer as de
 from dsph_explorer.cli import main
@@ -18,9 +18,8 @@ from dsph_explorer.data.simulation import mystery_answers
 @pytest.fixture(scope="module")
 def server(browser):
     port = free_port()
-    options = ["--address", "127.0.0.1", "--port", port, "--allow-websocket-origin", f"localhost:{port}"]
-    options += ["--unused-session-lifetime", 5000, "--check-unused-sessions", 1000]
-    with running("-m", "panel", "serve", "dsph_explorer/serve.py", *options, port=port) as process:
+    options = ["--unused-session-lifetime", 5000, "--check-unused-sessions", 1000]
+    with panel_serve("dsph_explorer/serve.py", port, *options) as process:
         yield f"http://localhost:{port}/serve", psutil.Process(process.pid)
 
 

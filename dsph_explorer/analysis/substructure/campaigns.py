@@ -50,13 +50,14 @@ class _Mocks:
         stars, rng = self.model.stars, np.random.default_rng([self.seed, index, 1])
         if self.kind == "scrambled":
             order = rng.permutation(len(stars))
-            return self.analyse(replace(stars, v_kms=stars.v_kms[order], err_kms=stars.err_kms[order]), [index, 2])
+            return self.analyse(stars.with_velocities(stars.v_kms[order], stars.err_kms[order]), [index, 2])
         v_kms, sigma_kms = self.model.null.mean[:2]
         if self.objects:
             planted = self.objects[index % len(self.objects)]
             falls = rng.random(len(stars)) < planted.fraction_at(stars.frame, stars.x_pc, stars.y_pc)
             v_kms, sigma_kms = (v_kms + falls * planted.v_offset_kms, np.where(falls, planted.sigma_kms, sigma_kms))
-        return self.analyse(replace(stars, v_kms=rng.normal(v_kms, np.hypot(sigma_kms, stars.err_kms))), [index, 2])
+        drawn_kms = rng.normal(v_kms, np.hypot(sigma_kms, stars.err_kms))
+        return self.analyse(stars.with_velocities(drawn_kms, stars.err_kms), [index, 2])
 
     @property
     def identity(self) -> str:

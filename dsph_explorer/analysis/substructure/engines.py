@@ -27,7 +27,7 @@ STARS_PER_PIECE = 40_000
 # ln(L / L0) travels with the samples under this name.
 LN_RATIO = "ln_ratio"
 # A mode fills far less of the field than it does of any other prior.
-ANY_CENTRE = Mixture.prior(2, spot_width=0.07)
+ANY_CENTRE = replace(Mixture.prior(2), spot_width=0.07)
 
 
 def _first_proposal(model: SearchModel, dimensions: int) -> Mixture:

@@ -48,6 +48,12 @@ class SearchStars:
         places = np.column_stack([self.x_pc, self.y_pc])
         return KDTree(places).query(places, min(NEIGHBOURS, len(self)))[1].T.copy()
 
+    def with_velocities(self, v_kms: Array, err_kms: Array) -> "SearchStars":
+        """A mock, which keeps what was worked out from the positions."""
+        mock = replace(self, v_kms=v_kms, err_kms=err_kms)
+        vars(mock).update(primary_density=self.primary_density, neighbours=self.neighbours)
+        return mock
+
     @classmethod
     def of(cls, stars: "Catalog | Membership | SearchStars") -> "SearchStars":
         """Members, chosen generously: a velocity cut would remove an offset object and spoil the Gaussian."""

@@ -49,11 +49,11 @@ class ReadOptions:
     @property
     def credit(self) -> str:
         """Which of the galaxy's figures were given, and where they are from."""
-        names = [
-            name for name in ("distance_kpc", "centre_deg", *_GALAXY_FIELDS[1:]) if getattr(self, name) is not None
-        ]
-        given = ", ".join(names)
-        return f"Given with the table: {given}" + (f" ({self.sources})" if self.sources else "") if given else ""
+        figures = ("distance_kpc", "centre_deg", *(name for name in _GALAXY_FIELDS if name != "name"))
+        given = ", ".join(name for name in figures if getattr(self, name) is not None)
+        if not given:
+            return ""
+        return f"Given with the table: {given}" + (f" ({self.sources})" if self.sources else "")
 
     @property
     def galaxy_fields(self) -> dict[str, Any]:

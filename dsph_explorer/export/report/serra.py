@@ -26,8 +26,8 @@ from dsph_explorer.plots.mass import Curve, Series
 COLUMNS = ("as_published", "default")
 
 
-def _as_published(members: Membership) -> FitPair:
-    return FitPair(fit_jeans(members, "cored", True), fit_jeans(members, "mond", True))
+def _as_published(members: Membership) -> tuple[BinnedFit, BinnedFit]:
+    return fit_jeans(members, "cored", True), fit_jeans(members, "mond", True)
 
 
 @dataclass(eq=False)
@@ -40,7 +40,7 @@ class _Case:
         self.three = [find_members(self.stars, star_mass_msun=mass) for mass in self.paper.star_masses_msun]
         self.members, self.generous = self.three[1], find_members(self.stars, "mixture")
         self.default = find_members(self.stars)
-        self.halo, self.mond = fit_jeans(self.members, "cored", True), fit_jeans(self.members, "mond", True)
+        self.halo, self.mond = _as_published(self.members)
 
     @cached_property
     def defaults(self) -> tuple:
@@ -196,7 +196,7 @@ def _models(document: Document, cases: list[_Case]) -> None:
             c.stars.is_simulated,
             c.paper.luminosity_lsun,
             FitPair(c.halo, c.mond),
-            _as_published(c.generous),
+            FitPair(*_as_published(c.generous)),
         )
         for c in cases
     ]
