@@ -7,5 +7,9 @@ from typing import Any, TypeVar, cast
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def remembered(results: int) -> Callable[[F], F]:
+def cached(results: int) -> Callable[[F], F]:
+    """Decorator that keeps a pure function's last `results` results."""
     return cast(Callable[[F], F], lru_cache(maxsize=results))
+
+
+remembered = cached

@@ -3,6 +3,7 @@
 It names no path, so it opens anywhere, and opening one can never make a server read a file.
 """
 
+import hashlib
 import json
 import math
 import platform
@@ -118,7 +119,8 @@ def decode(content: bytes) -> Saved:
                 f"These settings have format version {document['version']}. Upgrade dsph_explorer to open them."
             )
         stars = _decode_stars(document["stars"])
-        if stars.digest != document["data_sha256"]:
+        columns = np.stack([stars.ra_deg, stars.dec_deg, stars.v_kms, stars.v_err_kms])
+        if document["data_sha256"] not in (stars.digest, hashlib.sha256(columns.astype("<f8").tobytes()).hexdigest()):
             raise InputError("The stars in this settings file do not match its checksum: it was edited or damaged.")
         return Saved(dict(document["settings"]), stars, list(map(str, document["jobs"])))
     except InputError:

@@ -1,6 +1,5 @@
 """The stars of one galaxy's field, checked once so that no analysis has to."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -11,7 +10,9 @@ from numpy.typing import NDArray
 
 from dsph_explorer.data import sky
 from dsph_explorer.data.galaxy import Galaxy
+from dsph_explorer.data.spectra import Spectra
 from dsph_explorer.errors import InputError
+from dsph_explorer.identity import digest
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask, strip_unit
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 FEWEST_STARS, MAX_STARS = 5, 200_000
 MAX_SPEED_KMS = 10_000
 MAX_FIELD_RADIUS_DEG = 30
+# The fields of a `Catalog` that describe its stars, and that no analysis may depend on.
+ANNOTATIONS = ("source", "citation", "notes", "provenance", "truth")
 
 
 def require_spread(v_kms: Array, which: str) -> None:
@@ -74,6 +77,13 @@ class Catalog(Summarised):
     provenance: Provenance | None = None
     is_simulated: bool = False
     truth: "Truth | None" = None
+    # "feh" for [Fe/H], or "index" for a line strength, which also depends on the star's magnitude.
+    metallicity_kind: str = "feh"
+    parallax_mas: Array | None = _optional("mas")
+    parallax_err_mas: Array | None = _optional("mas")
+    colour: Array | None = _optional("")
+    magnitude: Array | None = _optional("")
+    spectra: Spectra | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "is_simulated", self.is_simulated or self.truth is not None)
@@ -92,6 +102,8 @@ class Catalog(Summarised):
         if len(ids) != len(self):
             raise InputError("ids must hold one name a star, as ra_deg does.")
         object.__setattr__(self, "ids", ids)
+        if self.spectra is not None and not ((self.spectra.star >= 0) & (self.spectra.star < len(self))).all():
+            raise InputError("A spectrum names a row that this catalogue does not have.")
         self._require(np.abs(self.ra_deg) <= 360, self.ra_deg, "RA must be in degrees, within 360")
         self._require(np.abs(self.dec_deg) <= 90, self.dec_deg, "Dec must be in degrees, within ±90")
         self._require(np.abs(self.v_kms) <= MAX_SPEED_KMS, self.v_kms, "Velocities must be in km/s")
@@ -131,9 +143,8 @@ class Catalog(Summarised):
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of positions, velocities and errors, which says whether two results share their data."""
-        columns = np.stack([self.ra_deg, self.dec_deg, self.v_kms, self.v_err_kms])
-        return hashlib.sha256(columns.astype("<f8").tobytes()).hexdigest()
+        """SHA-256 of everything that an analysis can read: each column, each spectrum and the galaxy."""
+        return digest({f.name: getattr(self, f.name) for f in fields(self) if f.name not in ANNOTATIONS})
 
     def rows_named(self, ids: Iterable[object]) -> Indices:
         names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
@@ -149,7 +160,10 @@ class Catalog(Summarised):
             f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)
         }
         provenance = self.provenance and replace(self.provenance, original=self.provenance.original[rows])
-        return replace(self, **kept, provenance=provenance, truth=self.truth and self.truth.select(rows))
+        spectra = None if self.spectra is None else self.spectra.select(rows, len(self))
+        return replace(
+            self, **kept, spectra=spectra, provenance=provenance, truth=self.truth and self.truth.select(rows)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"galaxy": self.galaxy.name, "simulated": self.is_simulated, "n_stars": len(self)}
