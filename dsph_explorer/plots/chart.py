@@ -89,13 +89,16 @@ class Area:
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """Markers. `names`, one a point, show on hovering. An inverted triangle is the mark of an upper limit."""
+
     x: ArrayLike
     y: ArrayLike
     colour: str
     label: str = ""
-    marker: Literal["circle", "square", "diamond", "triangle"] = "circle"
+    marker: Literal["circle", "square", "diamond", "triangle", "inverted_triangle"] = "circle"
     hollow: bool = False
     size: float = 8
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from dsph_explorer.plots.chart import INK, Area, Chart, Image, Labels, Layer, Line, Points, Stars
 
-MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^"}
+MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^", "inverted_triangle": "v"}
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.2
 
 

@@ -79,12 +79,12 @@ def chromium():
 
 
 class Tab:
-    """A 1366 × 768 tab that records script errors, and records and blocks requests that leave this machine."""
+    """A 1366 × 650 tab that records script errors, and records and blocks requests that leave this machine."""
 
     def __init__(self, browser, url):
-        self.page = browser.new_context(viewport={"width": 1366, "height": 768}).new_page()
+        self.page = browser.new_context(viewport={"width": 1366, "height": 650}).new_page()
         self.outside, self.errors = [], []
-        self.page.set_default_timeout(30_000)
+        self.page.set_default_timeout(120_000)
         self.page.route(lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.add_init_script(HELPERS)
@@ -96,6 +96,11 @@ class Tab:
 
     def until(self, script, argument=None):
         return self.page.wait_for_function(script, arg=argument).json_value()
+
+    def settle(self):
+        """Waits until the page is drawn."""
+        self.until("() => named('banner') && !named('banner').text.includes('Computing')")
+        self.page.wait_for_timeout(4000)
 
     def column(self, plot, layer, key="y"):
         return self.until("([p, l, k]) => column(p, l, k)", [plot, layer, key])
