@@ -100,6 +100,8 @@ def fetch(
     from dsph_explorer.data.reading.tables import Upload, load_table
 
     key = get_galaxy(galaxy).key
+    if key not in PUBLICATIONS:
+        raise InputError(f"No catalogue is known for {galaxy}. Choose one of: {', '.join(PUBLICATIONS)}.")
     publication, path = PUBLICATIONS[key], cache_path(key)
 
     def read(content: bytes) -> Catalog:

@@ -7,19 +7,48 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dsph_explorer.data import sky
+from dsph_explorer.data.literature import DATABASE, LITERATURE, Literature, Measured, key_named, names_like
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.models.tracers import King
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
 SOLAR_MAGNITUDE_V = 4.83
+# Tidal over core radius: about the median of the classical dwarfs.
 TYPICAL_KING_CONCENTRATION = 6.0
+# As in astropy's Galactocentric frame.
 SUN_TO_GALACTIC_CENTRE_KPC = 8.122
 GALACTIC_CENTRE_DEG = (266.4051, -28.9362)
 
 
 @dataclass(frozen=True)
 class Galaxy:
-    """Place, size and brightness. Sizes are angles along the major axis, so they follow the distance."""
+    """Place, size and brightness. Sizes are angles along the major axis, so they follow the distance.
+
+    Parameters
+    ----------
+    key, name : str
+        The key in `DWARFS`, or "custom", and the name to show.
+    ra_deg, dec_deg, distance_kpc : float
+        The centre, and the distance from the Sun.
+    half_light_arcmin : float
+        The projected half-light radius.
+    ellipticity, position_angle_deg : float
+        1 − b/a, and the major axis east of north.
+    luminosity_lsun : float, optional
+        In the V band. M/L and MOND need it.
+    king_core_arcmin, king_tidal_arcmin : float, optional
+        A measured King profile.
+    v_sys_kms, sigma_kms : float, optional
+        The published heliocentric velocity and dispersion. A dispersion that is only a limit is in `published`.
+    pm_ra_masyr, pm_dec_masyr : float, optional
+        The systemic proper motion, μ_α cos δ and μ_δ.
+    distance_rel_err, half_light_rel_err, luminosity_rel_err : float
+        One-sigma errors, as fractions, for fits that marginalise over them.
+    sources : str
+        Whom to credit for these figures.
+    estimated : tuple of str
+        The fields that were estimated from the spectroscopic stars because nobody gave them.
+    """
 
     key: str
     name: str
@@ -36,12 +65,10 @@ class Galaxy:
     sigma_kms: float | None = None
     pm_ra_masyr: float | None = None
     pm_dec_masyr: float | None = None
-    # One-sigma errors, as fractions, for fits that marginalise over them.
     distance_rel_err: float = 0.05
     half_light_rel_err: float = 0.1
     luminosity_rel_err: float = 0.2
     sources: str = ""
-    # Fields that were estimated from the spectroscopic stars because nobody gave them.
     estimated: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -55,7 +82,13 @@ class Galaxy:
             require_between("luminosity_lsun", self.luminosity_lsun, 1, 1e13)
 
     @property
+    def published(self) -> Literature | None:
+        """Every published figure with its errors or limit, [Fe/H] and J included; None for an unknown galaxy."""
+        return LITERATURE.get(self.key)
+
+    @property
     def pc_per_arcmin(self) -> float:
+        """The length that one arcminute spans at the galaxy's distance."""
         return 1000 * self.distance_kpc * RADIANS_PER_ARCMIN
 
     @property
@@ -70,6 +103,7 @@ class Galaxy:
 
     @property
     def galactocentric_kpc(self) -> float:
+        """The distance from the centre of the Milky Way."""
         position = self.distance_kpc * sky.unit_vectors(self.ra_deg, self.dec_deg)
         centre = SUN_TO_GALACTIC_CENTRE_KPC * sky.unit_vectors(*GALACTIC_CENTRE_DEG)
         return float(np.linalg.norm(position - centre))
@@ -103,63 +137,68 @@ def velocity_peaks_kms(v_kms: Array) -> list[float]:
     return (origin + tops[np.argsort((around - smooth[tops]) / np.sqrt(around + 0.05), kind="stable")]).tolist()
 
 
-def _measured(key: str, name: str, *row: float, sources: str) -> Galaxy:
-    ra, dec, distance, distance_err, size, size_err, ellipticity, angle, magnitude, magnitude_err = row[:10]
-    core, tidal, v_sys, sigma, pm_ra, pm_dec = row[10:]
-    luminosity = 10 ** (0.4 * (SOLAR_MAGNITUDE_V - magnitude))
+def _value(figure: Measured | None) -> float | None:
+    return None if figure is None or figure.is_limit else figure.value
+
+
+def _from_literature(published: Literature) -> Galaxy:
+    distance, size, magnitude = published.distance_kpc, published.half_light_arcmin, published.magnitude_v
+    # Without a measured axis there is no saying which way an ellipse lies, so the galaxy is taken as round.
+    ellipticity = _value(published.ellipticity) if published.position_angle_deg else None
     return Galaxy(
-        *(key, name, ra, dec, distance, size, ellipticity, angle, luminosity),
-        *(core, tidal, v_sys, sigma, pm_ra, pm_dec),
-        distance_rel_err=distance_err / distance,
-        half_light_rel_err=size_err / size,
-        luminosity_rel_err=0.4 * math.log(10) * magnitude_err,
-        sources=f"Local Volume Database (Pace 2025, arXiv:2411.07424), which takes them from {sources}",
+        key=published.key,
+        name=published.name,
+        ra_deg=published.ra_deg.value,
+        dec_deg=published.dec_deg.value,
+        distance_kpc=distance.value,
+        half_light_arcmin=size.value,
+        ellipticity=ellipticity or 0.0,
+        position_angle_deg=_value(published.position_angle_deg) or 0.0,
+        luminosity_lsun=10 ** (0.4 * (SOLAR_MAGNITUDE_V - magnitude.value)),
+        king_core_arcmin=_value(published.king_core_arcmin),
+        king_tidal_arcmin=_value(published.king_tidal_arcmin),
+        v_sys_kms=_value(published.v_sys_kms),
+        sigma_kms=_value(published.sigma_kms),
+        pm_ra_masyr=_value(published.pm_ra_masyr),
+        pm_dec_masyr=_value(published.pm_dec_masyr),
+        # To 0.1 kpc with halves rounded up, which is all that the papers give.
+        distance_rel_err=math.floor(10 * distance.error + 0.501) / 10 / distance.value,
+        half_light_rel_err=size.error / size.value,
+        luminosity_rel_err=0.4 * math.log(10) * magnitude.error,
+        sources=f"{DATABASE}, which takes them from {published.papers}",
     )
 
 
-# RA, Dec, distance ± (kpc), half-light radius ± (arcmin), ellipticity, position angle, M_V ±,
-# King core and tidal radii (arcmin), systemic velocity and dispersion (km/s), proper motion (mas/yr).
-# fmt: off
-GALAXIES = {galaxy.key: galaxy for galaxy in (
-    _measured("carina", "Carina", 100.4065, -50.9593, 105.58, 5.4, 10.1, 0.1, 0.36, 60, -9.43, 0.05,
-              7.97, 58.4, 222.9, 6.6, 0.532, 0.127,
-              sources="Muñoz et al. 2018, Karczmarek et al. 2015, Walker et al. 2009, Pace et al. 2022"),
-    _measured("fornax", "Fornax", 39.9583, -34.4997, 142.56, 3.2, 19.9, 0.06, 0.29, 42.7, -13.39, 0.2,
-              17.6, 69.1, 55.2, 12.1, 0.381, -0.359,
-              sources="Wang et al. 2019, Muñoz et al. 2018, Oakes et al. 2022, Walker et al. 2009, "
-                      "Pace et al. 2022"),
-    _measured("sculptor", "Sculptor", 15.0183, -33.7186, 83.95, 1.5, 11.17, 0.05, 0.33, 92, -10.77, 0.14,
-              7.03, 74.1, 111.4, 9.2, 0.1, -0.158,
-              sources="Muñoz et al. 2018, Martínez-Vázquez et al. 2015, Walker et al. 2009, "
-                      "Pace et al. 2022"),
-    _measured("sextans", "Sextans", 153.268, -1.62, 85.9, 4.0, 22.8, 0.7, 0.27, 52, -8.72, 0.06,
-              20.1, 60.5, 224.3, 7.9, -0.409, 0.037,
-              sources="Cicuéndez et al. 2018, Muñoz et al. 2018, Lee et al. 2009, Walker et al. 2009, "
-                      "Pace et al. 2022"),
-    _measured("leo_1", "Leo I", 152.1146, 12.3059, 258.23, 9.5, 3.65, 0.03, 0.3, 78, -11.82, 0.28,
-              3.6, 13.5, 285.9, 9.29, -0.063, -0.111,
-              sources="Muñoz et al. 2018, Stetson et al. 2014, Geha et al. 2026, Bennet et al. 2024"),
-    _measured("ursa_minor", "Ursa Minor", 227.242, 67.2221, 70.15, 3.6, 18.3, 0.11, 0.55, 50, -8.86, 0.05,
-              13.53, 77.3, -246.1, 8.86, -0.12, 0.071,
-              sources="Muñoz et al. 2018, Garofalo et al. 2025, Geha et al. 2026, Pace et al. 2022"),
-    _measured("draco", "Draco", 260.0684, 57.9185, 81.55, 1.5, 9.67, 0.09, 0.29, 87, -8.87, 0.05,
-              6.62, 48.1, -292.2, 9.55, 0.044, -0.188,
-              sources="Muñoz et al. 2018, Bhardwaj et al. 2024, Geha et al. 2026, Pace et al. 2022"),
-    _measured("leo_2", "Leo II", 168.3627, 22.1529, 208.93, 5.8, 2.52, 0.03, 0.07, 38, -9.48, 0.04,
-              2.25, 9.82, 78.8, 7.53, -0.143, -0.13,
-              sources="Muñoz et al. 2018, Monelli et al. 2025, Geha et al. 2026, Bennet et al. 2024"),
-)}
-# fmt: on
+# Every Milky Way dwarf by key, and the eight classical ones, which have catalogues to download and to simulate.
+DWARFS = {key: _from_literature(published) for key, published in LITERATURE.items()}
+GALAXIES = {
+    key: DWARFS[key] for key in ("carina", "fornax", "sculptor", "sextans", "leo_1", "ursa_minor", "draco", "leo_2")
+}
 
 
 def get_galaxy(galaxy: str | Galaxy) -> Galaxy:
-    """A classical dwarf by key or name ("leo_1", "Leo I"); a `Galaxy` passes through."""
+    """Look up one of the Milky Way's dwarfs.
+
+    Parameters
+    ----------
+    galaxy : str or Galaxy
+        A key or a name, in any usual spelling: "grus_2", "Grus II", "Gru 2". A `Galaxy` passes through.
+
+    Returns
+    -------
+    Galaxy
+
+    Raises
+    ------
+    InputError
+        If no dwarf goes by that name. The message offers the nearest names.
+    """
     if isinstance(galaxy, Galaxy):
         return galaxy
-    by_name = {known.name.lower(): known for known in GALAXIES.values()}
-    typed = galaxy.strip().lower()
-    if found := by_name.get(typed.replace("_", " ")) or GALAXIES.get(typed):
-        return found
-    raise InputError(
-        f"Unknown galaxy {galaxy!r}. Choose one of: {', '.join(GALAXIES)}. For another, give only its distance_kpc."
-    )
+    if not isinstance(galaxy, str):
+        raise InputError(f"A galaxy is given by its name, such as 'Fornax', not by a {type(galaxy).__name__}.")
+    if key := key_named(galaxy):
+        return DWARFS[key]
+    near = names_like(galaxy)
+    hint = f"Did you mean {' or '.join(near)}?" if near else f"Name a Milky Way dwarf, such as {', '.join(GALAXIES)}."
+    raise InputError(f"Unknown galaxy {galaxy[:80]!r}. {hint} For any other, give only its distance_kpc.")

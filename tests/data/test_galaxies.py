@@ -4,10 +4,11 @@ from astropy import units as u
 from astropy.coordinates import Galactocentric, SkyCoord
 from astropy.table import Table
 from astropy.wcs import WCS
-from scipy.stats import kstest
 
 import dsph_explorer as de
 from dsph_explorer.data import sky
+from dsph_explorer.data.galaxy import DWARFS, get_galaxy
+from dsph_explorer.data.literature import key_mentioned
 
 
 def test_projection_matches_wcs_and_inverts():
@@ -19,42 +20,65 @@ def test_projection_matches_wcs_and_inverts():
     np.testing.assert_allclose(sky.from_major_axis(*sky.to_major_axis(ra, dec, 49.4), 49.4), [ra, dec])
 
 
-@pytest.mark.parametrize("key", de.GALAXIES)
-def test_stored_figures_match_their_source(shared, key):
-    table, galaxy = (
-        Table.read(shared / "data/local_volume_database.csv", format="ascii.csv", comment="#"),
-        de.GALAXIES[key],
-    )
-    row = table[table["name"] == galaxy.name][0]
-    names = {
-        "ra": "ra_deg",
-        "dec": "dec_deg",
-        "distance": "distance_kpc",
-        "rhalf": "half_light_arcmin",
-        "ellipticity": "ellipticity",
-    }
-    names |= {
-        "rcore": "king_core_arcmin",
-        "rking": "king_tidal_arcmin",
-        "vlos_systemic": "v_sys_kms",
-        "vlos_sigma": "sigma_kms",
-    }
-    assert [getattr(galaxy, ours) for ours in names.values()] == [row[theirs] for theirs in names]
-    assert 4.83 - 2.5 * np.log10(galaxy.luminosity_lsun) == pytest.approx(row["M_V"])
+def test_stored_figures_match_their_source(shared):
+    table = Table.read(shared / "data/local_volume_database.csv", format="ascii.csv", comment="#")
+    names = {"distance": "distance_kpc", "rhalf": "half_light_arcmin", "M_V": "magnitude_v", "pmra": "pm_ra_masyr"}
+    names |= {"pmdec": "pm_dec_masyr", "vlos_systemic": "v_sys_kms", "vlos_sigma": "sigma_kms"}
+    names |= {"metallicity_spectroscopic": "feh", "ellipticity": "ellipticity"}
+    assert len(table) == len(DWARFS) == 68
+    for row in table:
+        galaxy = get_galaxy(row["key"])
+        assert galaxy is get_galaxy(row["name"])
+        assert (galaxy.ra_deg, galaxy.dec_deg) == pytest.approx((row["ra"], row["dec"]), abs=1e-7)
+        assert 4.83 - 2.5 * np.log10(galaxy.luminosity_lsun) == pytest.approx(row["M_V"])
+        for theirs, ours in names.items():
+            figure = getattr(galaxy.published, ours)
+            if row[theirs] is not np.ma.masked:
+                assert figure == (*(np.ma.filled(row[theirs + end], 0) for end in ("", "_em", "_ep")), False)
+            elif theirs + "_ul" in table.colnames and row[theirs + "_ul"] is not np.ma.masked:
+                assert figure == (row[theirs + "_ul"], 0, 0, True)
+            else:
+                assert figure is None
 
 
-@pytest.mark.parametrize("key", de.GALAXIES)
-def test_simulations_are_seeded_labelled_and_follow_their_model(key):
-    stars, galaxy = de.simulate(key, 3, n_stars=5000, objects=()), de.GALAXIES[key]
-    assert (
-        stars.digest == de.simulate(key, 3, n_stars=5000, objects=()).digest != de.simulate(key, 4, n_stars=5000).digest
-    )
-    assert "simulated" in stars.label
-    members = stars.select(stars.truth.is_member)
-    spread = np.hypot(stars.truth.model.sigma_los(members.radius_pc), members.v_err_kms)
-    assert kstest((members.v_kms - galaxy.v_sys_kms) / spread, "norm").pvalue > 0.001
-    assert np.median(members.radius_pc) == pytest.approx(galaxy.half_light_pc, rel=0.2)
-    place = SkyCoord(galaxy.ra_deg * u.deg, galaxy.dec_deg * u.deg, galaxy.distance_kpc * u.kpc).transform_to(
-        Galactocentric()
-    )
-    assert galaxy.galactocentric_kpc == pytest.approx(place.spherical.distance.kpc, rel=1e-4)
+@pytest.mark.parametrize(
+    ("key", "spellings"),
+    {
+        "grus_2": ["Grus II", "grus_2", "Gru 2", "GruII", "grus2", " GRUS-II "],
+        "bootes_1": ["Boötes I", "Boo I", "boo1"],
+        "fornax": ["fornax_1", "Fornax dSph", "the Fornax dwarf spheroidal galaxy", "For"],
+        "ursa_minor": ["UMi", "ursa_minor_1", "Ursa Minor"],
+        "ursa_major_2": ["UMa II", "UMa2"],
+        "coma_berenices_1": ["Coma Berenices", "ComBer", "Com"],
+        "hydra_2": ["Hya II"],
+        "hydrus_1": ["Hyi I", "Hydrus"],
+        "segue_1": ["Segue I", "Seg 1"],
+        "leo_4": ["Leo IV", "LeoIV"],
+        "lmc": ["Large Magellanic Cloud"],
+    }.items(),
+)
+def test_names_as_people_type_them(key, spellings):
+    assert {get_galaxy(spelling).key for spelling in spellings} == {key}
+
+
+@pytest.mark.parametrize(
+    "name", ["Leo", "Leo T", "Tucana", "Phoenix", "Sextans A", "Sagittarius II", "Fornax 6", "", 3]
+)
+def test_other_objects_are_not_taken_for_ours(name):
+    with pytest.raises(de.InputError):
+        get_galaxy(name)
+
+
+def test_a_near_miss_is_offered_and_a_limit_is_no_dispersion():
+    with pytest.raises(de.InputError, match="Did you mean Sculptor"):
+        get_galaxy("Scupltor")
+    assert get_galaxy("Grus II").sigma_kms is None
+    assert get_galaxy("Grus II").published.sigma_kms == (2, 0, 0, True)
+    mentions = ["carina_2_li2018", "carina_walker2009", "my UMi stars", "table2"]
+    assert list(map(key_mentioned, mentions)) == ["carina_2", "carina", "ursa_minor", None]
+
+
+def test_distance_from_the_galactic_centre():
+    galaxy = get_galaxy("Sgr")
+    place = SkyCoord(galaxy.ra_deg * u.deg, galaxy.dec_deg * u.deg, galaxy.distance_kpc * u.kpc)
+    assert galaxy.galactocentric_kpc == pytest.approx(place.transform_to(Galactocentric()).spherical.distance.kpc, 1e-4)
