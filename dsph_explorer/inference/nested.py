@@ -1,18 +1,16 @@
 """nautilus, the independent and general sampler. No other module imports it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from dsph_explorer.inference.engine import LnLikelihood
 from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.inference.priors import Prior, from_unit_cube
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
-from dsph_explorer.units import Array
 
-# Takes one array a parameter, by name, and gives one ln L a sample.
-LnLikelihood = Callable[[dict[str, Array]], Array]
-
+# Often enough for a progress bar, and for a cancelled run to stop promptly.
 CALLS_PER_SLICE = 1000
 
 
@@ -22,11 +20,27 @@ def sample_nested(
     seed: int = 0,
     on_progress: OnProgress = ignore_progress,
     n_eff: int = 10_000,
+    discard_exploration: bool = False,
     **sampler_options: Any,
 ) -> Posterior:
-    """Run nautilus at its defaults, or with `sampler_options` such as `n_live`.
+    """Run nautilus, at its own defaults unless told otherwise.
 
     It runs in slices of likelihood calls, which gives progress and a way to stop without changing the answer.
+
+    Parameters
+    ----------
+    ln_likelihood, priors, seed, on_progress
+        As for `sample_posterior`, but the reports hold no draft.
+    n_eff : int
+        The effective sample size at which it stops.
+    discard_exploration : bool
+        Leave out the points that shaped its bounds. That costs more calls, and removes a small bias from ln Z.
+    **sampler_options
+        Arguments of `nautilus.Sampler`, such as `n_live`.
+
+    Returns
+    -------
+    Posterior
     """
     from nautilus import Sampler
 
@@ -39,7 +53,9 @@ def sample_nested(
         seed=seed,
         **sampler_options,
     )
-    while not sampler.run(n_eff=n_eff, n_like_max=sampler.n_like + CALLS_PER_SLICE, discard_exploration=True):
+    while not sampler.run(
+        n_eff=n_eff, n_like_max=sampler.n_like + CALLS_PER_SLICE, discard_exploration=discard_exploration
+    ):
         stage = "sampling" if sampler.explored else "exploring"
         fraction = min(sampler.n_eff / n_eff, 1.0) if sampler.explored else None
         on_progress(Progress(f"nautilus is {stage}: {sampler.n_like:,} likelihood calls", fraction))

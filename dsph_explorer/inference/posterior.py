@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from dsph_explorer.units import Array, Indices
 
+# The share of a Gaussian within one standard deviation.
 ONE_SIGMA = 0.682689492
 
 
 def effective_size(weights: Array) -> float:
+    """How many equal-weight samples these weights are worth (Kish's formula)."""
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
@@ -41,22 +43,35 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
+    """Weighted samples of named parameters, with the evidence.
+
+    Attributes
+    ----------
+    samples : dict of str to ndarray, each of shape (samples,)
+    ln_weights, ln_likelihood : ndarray, shape (samples,)
+        The weights are not normalised.
+    ln_evidence, ln_evidence_err : float
+        ln Z, and a 95% bound on its error.
+    converged : bool
+        False for a draft, and for a run that ended short of its goal.
+    """
+
     samples: dict[str, Array]
     ln_weights: Array
     ln_likelihood: Array
     ln_evidence: float
-    # A 95% bound.
     ln_evidence_err: float
     converged: bool
 
     @cached_property
     def weights(self) -> Array:
-        """They sum to one."""
+        """The weights, which sum to one."""
         weights = np.exp(self.ln_weights - self.ln_weights.max())
         return weights / weights.sum()
 
     @property
     def effective_size(self) -> float:
+        """How many equal-weight samples these are worth."""
         return effective_size(self.weights)
 
     def _values(self, of: str | Array) -> Array:
@@ -67,6 +82,7 @@ class Posterior:
         return float((self.weights * np.where(self.weights > 0, self._values(of), 0)).sum())
 
     def quantile(self, of: str | Array, levels: ArrayLike) -> Array:
+        """Quantiles at `levels` from 0 to 1, of a named parameter or an array with one entry a sample."""
         return np.quantile(self._values(of), np.asarray(levels), weights=self.weights, method="inverted_cdf")
 
     def interval(self, of: str | Array, level: float = ONE_SIGMA) -> Interval:
