@@ -8,7 +8,7 @@ import json
 import math
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
 from typing import Any
 
@@ -17,11 +17,12 @@ import numpy as np
 from dsph_explorer import __version__
 from dsph_explorer.data.catalog import Catalog, Provenance
 from dsph_explorer.data.galaxy import Galaxy
+from dsph_explorer.data.spectra import Spectra
 from dsph_explorer.errors import InputError
 
-FORMAT, FORMAT_VERSION = "dsph_explorer settings", 1
+FORMAT, FORMAT_VERSION = "dsph_explorer settings", 2
 PACKAGES = ("numpy", "scipy", "numba", "astropy", "nautilus-sampler")
-_TEXT_FIELDS = ("source", "citation")
+_TEXT_FIELDS = ("source", "citation", "metallicity_kind")
 
 
 def plain(value: Any) -> Any:
@@ -41,10 +42,23 @@ def to_json(value: Any) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Saved:
+    """What a settings file holds.
+
+    Attributes
+    ----------
+    settings : mapping
+        Values by name, as JSON gives them.
+    stars : Catalog
+    jobs : sequence of str
+        The long jobs whose results belong to these settings.
+    other_stars : mapping of str to Catalog
+        The other catalogues that were loaded, by source.
+    """
+
     settings: Mapping[str, Any]
     stars: Catalog
-    # The long jobs whose results belong to these settings.
     jobs: Sequence[str] = ()
+    other_stars: Mapping[str, Catalog] = field(default_factory=dict)
 
 
 def _encode_stars(stars: Catalog) -> dict[str, Any]:
@@ -62,6 +76,8 @@ def _encode_stars(stars: Catalog) -> dict[str, Any]:
             "dropped": stars.provenance.dropped,
             "original": original,
         }
+    if stars.spectra is not None:
+        encoded["spectra"] = asdict(stars.spectra)
     return encoded | {"galaxy": asdict(stars.galaxy), "columns": arrays}
 
 
@@ -81,9 +97,11 @@ def _decode_stars(encoded: Mapping[str, Any]) -> Catalog:
         if len(original) != len(arrays["ids"]):
             raise ValueError("its columns differ in length")
         arrays["provenance"] = Provenance(original, dict(kept["columns"]), tuple(map(tuple, kept["dropped"])))
+    if spectra := encoded.get("spectra"):
+        arrays["spectra"] = Spectra(**spectra)
     described = encoded["galaxy"] | {"estimated": tuple(encoded["galaxy"]["estimated"])}
     galaxy = Galaxy(**described | {name: str(described[name]) for name in ("key", "name", "sources")})
-    about: dict[str, Any] = {name: str(encoded[name]) for name in _TEXT_FIELDS}
+    about: dict[str, Any] = {name: str(encoded[name]) for name in _TEXT_FIELDS if name in encoded}
     return Catalog(
         galaxy=galaxy,
         notes=tuple(map(str, encoded["notes"])),
@@ -93,23 +111,50 @@ def _decode_stars(encoded: Mapping[str, Any]) -> Catalog:
     )
 
 
+def _checksum(document: Mapping[str, Any]) -> str:
+    """Of all that a file says of its stars. It is taken from the JSON, so it holds when `Catalog` gains a field."""
+    return hashlib.sha256(json.dumps([document["stars"], document["other_stars"]], sort_keys=True).encode()).hexdigest()
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had one catalogue and no spectra, and its checksum covered only four columns."""
+    columns = [document["stars"]["columns"][name] for name in ("ra_deg", "dec_deg", "v_kms", "v_err_kms")]
+    is_intact = hashlib.sha256(np.array(columns, dtype="<f8").tobytes()).hexdigest() == document["data_sha256"]
+    document = document | {"other_stars": {}}
+    return document | {"data_sha256": _checksum(document) if is_intact else ""}
+
+
 def encode(saved: Saved) -> bytes:
+    """The content of a settings file."""
+    stars = plain(
+        {
+            "stars": _encode_stars(saved.stars),
+            "other_stars": {source: _encode_stars(each) for source, each in saved.other_stars.items()},
+        }
+    )
     head = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "packages": {"dsph_explorer": __version__, "python": platform.python_version()}
         | {name: version(name) for name in PACKAGES},
         "seeds": {"simulation": saved.settings["seed"], "samplers": saved.settings["sampler_seed"]},
-        "data_sha256": saved.stars.digest,
+        "data_sha256": _checksum(stars),
         "settings": saved.settings,
         "jobs": saved.jobs,
     }
     # The stars go on one last line, which leaves the settings easy to read and edit.
-    stars = json.dumps(plain(_encode_stars(saved.stars)), ensure_ascii=False)
-    return (to_json(head).removesuffix("\n}\n") + f',\n  "stars": {stars}\n}}\n').encode()
+    last_line = json.dumps(stars, ensure_ascii=False)[1:-1]
+    return (to_json(head).removesuffix("\n}\n") + f",\n  {last_line}\n}}\n").encode()
 
 
 def decode(content: bytes) -> Saved:
+    """A settings file of this or an earlier version.
+
+    Raises
+    ------
+    InputError
+        If it is damaged, its stars were edited, or it is from a later release.
+    """
     try:
         document = json.loads(content)
         if document["format"] != FORMAT:
@@ -118,11 +163,13 @@ def decode(content: bytes) -> Saved:
             raise InputError(
                 f"These settings have format version {document['version']}. Upgrade dsph_explorer to open them."
             )
-        stars = _decode_stars(document["stars"])
-        columns = np.stack([stars.ra_deg, stars.dec_deg, stars.v_kms, stars.v_err_kms])
-        if document["data_sha256"] not in (stars.digest, hashlib.sha256(columns.astype("<f8").tobytes()).hexdigest()):
+        if document["version"] == 1:
+            document = _from_version_1(document)
+        if _checksum(document) != document["data_sha256"]:
             raise InputError("The stars in this settings file do not match its checksum: it was edited or damaged.")
-        return Saved(dict(document["settings"]), stars, list(map(str, document["jobs"])))
+        others = {str(source): _decode_stars(each) for source, each in document["other_stars"].items()}
+        jobs = list(map(str, document["jobs"]))
+        return Saved(dict(document["settings"]), _decode_stars(document["stars"]), jobs, others)
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:

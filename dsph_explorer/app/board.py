@@ -13,6 +13,7 @@ from dsph_explorer.app.controls import AnyControl, button_row, make_button, make
 from dsph_explorer.app.refresh import Refresher
 from dsph_explorer.app.styling import Styler
 from dsph_explorer.plots.live import Theme
+from dsph_explorer.state import membership
 from dsph_explorer.units import Indices
 from dsph_explorer.views.base import FIND, PLAY, Control, Page
 from dsph_explorer.views.frames import Frame
@@ -129,7 +130,7 @@ class Board:
         stop = self.stop_sweep = threading.Event()
 
         def sweep() -> None:
-            scanned = self.explorer.snapshot().scan.star_mass_msun
+            scanned = membership.scan(self.explorer.snapshot()).star_mass_msun
             for mass in np.geomspace(scanned[0], scanned[-1], SWEEP_STEPS):
                 self.explorer.star_mass_msun = float(f"{mass:.3g}")
                 if stop.wait(SWEEP_PAUSE_S) or self.refresher.host.is_closed:

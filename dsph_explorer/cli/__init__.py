@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dsph_explorer.cli import commands
 from dsph_explorer.cli.parser import make_parser
 from dsph_explorer.errors import InputError
 from dsph_explorer.files import require_free
@@ -23,11 +22,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = make_parser().parse_args(argv)
     try:
         if output := getattr(args, "output", None):
-            endings = {commands.run: (".zip", ".json"), commands.reproduce: (".html",)}.get(
-                args.handler, (".ecsv", ".csv", ".fits", ".json")
-            )
-            if output.suffix not in endings:
-                raise InputError(f"The name given to --output must end in one of: {', '.join(endings)}.")
+            if output.suffix not in args.endings:
+                raise InputError(f"The name given to --output must end in one of: {', '.join(args.endings)}.")
             require_free(output, args.overwrite)
         args.handler(args)
     except (ValueError, OSError) as error:

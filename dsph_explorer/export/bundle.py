@@ -16,10 +16,11 @@ from dsph_explorer.errors import InputError
 from dsph_explorer.export import tables
 from dsph_explorer.plots import paper
 from dsph_explorer.plots.chart import Chart
-from dsph_explorer.state import mass, substructure
-from dsph_explorer.state.explorer import SETTINGS_NAME, TASKS, finished_jobs, settings_file
+from dsph_explorer.state import mass, posterior, substructure
 from dsph_explorer.state.jobs import Job
+from dsph_explorer.state.saving import SETTINGS_NAME, settings_file
 from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.state.tasks import TASKS, finished_jobs
 from dsph_explorer.views.index import VIEWS
 
 RESULTS_VERSION = 1
@@ -51,7 +52,7 @@ def analyses(now: Snapshot) -> tuple[dict[str, Any], dict[str, str]]:
         "profile": lambda: now.profile(now["as_published"]),
         "halo_best_fit": lambda: mass.best_fit(now, "halo"),
         "mond_best_fit": lambda: mass.best_fit(now, "mond"),
-        "posterior": lambda: mass.posterior(now),
+        "posterior": lambda: posterior.fit(now),
         "substructure": lambda: substructure.detection(now),
     }
     done, left_out = {"members": now.members}, {}

@@ -7,57 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from dsph_explorer.analysis.substructure.maps import default_window_arcmin
-from dsph_explorer.data.truth import Origin
+from dsph_explorer.caching import cached
 from dsph_explorer.errors import InputError
-from dsph_explorer.state import mass, substructure
-from dsph_explorer.state.settings import Limits, Setting
+from dsph_explorer.state import mass, membership, populations, posterior, sources, substructure
+from dsph_explorer.state.rules import ControlRule
+from dsph_explorer.state.settings import Declared, Limits, Setting
 from dsph_explorer.state.snapshot import Snapshot
 
 SLIDER_STEPS = 100
 
 
-def automatic_value(now: Snapshot, name: str) -> Any:
-    if name.startswith("prior_"):
-        prior = mass.posterior_space(now).priors[name.removeprefix("prior_")]
-        return prior.low, prior.high  # type: ignore[union-attr]
-    if name.startswith("search_"):
-        return getattr(substructure.preset(now), name.removeprefix("search_"))
-    if name.startswith(("box_x", "box_y")):
-        return substructure.box_centres(now)[name]
-    truth = now.stars.truth
-    return {
-        "star_mass_msun": lambda: now.star_mass_msun,
-        "v_guess_kms": lambda: round(now.extent.peak_kms),
-        "foreground_fraction": lambda: round(float(np.mean(truth.origin == Origin.FOREGROUND)), 2) if truth else 0,
-        "bins": lambda: len(now.profile().radius_pc),
-        "mond_beta": lambda: now["beta"],
-        "rho_msun_pc3": lambda: mass.halo_guess(now)[name],
-        "radius_pc": lambda: mass.halo_guess(now)[name],
-        "window_arcmin": lambda: default_window_arcmin(substructure.stars(now)),
-        "plant_radius_pc": lambda: substructure.object_to_plant(now).radius_pc,
-        "box_pc": lambda: round(substructure.preset(now).x_pc[1] / 6),
-    }[name]()
+AREAS = (sources, membership, mass, posterior, populations, substructure)
 
 
-def span(now: Snapshot, name: str, setting: Setting) -> Limits | None:
-    """Slider spans for the search are the widest preset's, with half as much again on each side."""
-    if name.startswith(("box_x", "box_y")):
-        return getattr(substructure.preset(now, 2), f"{name[4]}_pc")
-    if not name.startswith("search_") or name == "search_fraction":
-        return setting.span
-    low, high = getattr(substructure.preset(now, 2), name.removeprefix("search_"))
-    if setting.log:
-        return low / 2, 2 * high
-    margin = (high - low) / 2
-    return max(low - margin, 0) if "sigma" in name else low - margin, high + margin
+@cached(64)
+def _rules(declared: Declared) -> dict[str, ControlRule]:
+    """They differ between explorers only where a model was defined in between."""
+    return {name: rule for area in AREAS for name, rule in area.control_rules().items()}
 
 
 @dataclass(frozen=True)
 class SliderScale:
     """Between a setting's values and a slider's positions, which are logarithms where the setting says so."""
 
-    setting: Setting
+    setting: Setting[Any]
     limits: Limits
 
     def position(self, value: float) -> float:
@@ -93,12 +66,13 @@ class Shown:
     scale: SliderScale | None
 
     @classmethod
-    def of(cls, now: Snapshot, name: str) -> "Shown":
-        setting, chosen = now.declared[name], now[name]
-        limits = span(now, name, setting)
-        return cls(
-            chosen, automatic_value(now, name) if chosen is None else chosen, limits and SliderScale(setting, limits)
-        )
+    def of(cls, snapshot: Snapshot, name: str) -> "Shown":
+        """The state of the named setting's control."""
+        setting, chosen = snapshot.declared[name], snapshot[name]
+        rule = _rules(snapshot.declared).get(setting.name, ControlRule())
+        limits = rule.span(snapshot) if rule.span else setting.span
+        value = rule.automatic(snapshot) if chosen is None and rule.automatic else chosen
+        return cls(chosen, value, limits and SliderScale(setting, limits))
 
     @property
     def text(self) -> str:
@@ -135,7 +109,7 @@ def typed_numbers(text: str) -> tuple[float, ...]:
         raise InputError(f"{text!r} is not a number. Type one like 0.5 or 5.5e5.") from None
 
 
-def typed_value(text: str, setting: Setting) -> Any:
+def typed_value(text: str, setting: Setting[Any]) -> Any:
     """An empty box means the default."""
     numbers = typed_numbers(text)
     if numbers and len(numbers) != 1 + setting.is_range:

@@ -1,78 +1,72 @@
 """`Explorer`: the choices of one user, which sliders, notebook cells, URLs and settings files all set."""
 
-import io
-import zipfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dsph_explorer import storage
 from dsph_explorer.analysis.dispersion import DispersionProfile
 from dsph_explorer.analysis.mass.unbinned import PosteriorFit
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.analysis.substructure.detection import Detection
 from dsph_explorer.data.catalog import Catalog
-from dsph_explorer.data.download import cache_path
-from dsph_explorer.data.galaxy import GALAXIES, get_galaxy
 from dsph_explorer.errors import InputError, choose
 from dsph_explorer.files import write_atomically
 from dsph_explorer.models.jeans import JeansModel
-from dsph_explorer.state import mass, substructure
-from dsph_explorer.state.jobs import Job, Task
-from dsph_explorer.state.settings import Setting, all_settings, galaxy_defaults
-from dsph_explorer.state.snapshot import MYSTERY, Memo, Snapshot
+from dsph_explorer.state import loading, mass, posterior, saving, scopes, sources, substructure
+from dsph_explorer.state.jobs import Job
+from dsph_explorer.state.settings import Declared, Scope, Settings, all_settings
+from dsph_explorer.state.settings.general import OUTLOOK
+from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.state.tasks import TASKS
 
-TASKS: dict[str, Callable[[Snapshot], Task]] = {
-    "mass_nautilus": mass.nautilus_task,
-    "search_nautilus": substructure.nautilus_task,
-    "null": partial(substructure.mocks_task, kind="null"),
-    "scrambled": partial(substructure.mocks_task, kind="scrambled"),
-    "sensitivity": substructure.sensitivity_task,
-}
-SETTINGS_NAME = "settings.json"
-MOST_CATALOGS = 12
-FEWEST_FOR_CAUSTICS = 150
-MAX_SETTINGS_BYTES = 400_000_000
-# Choosing the first of each pair hands the others back to their defaults.
-RELEASES = {
-    "beta": ("mond_beta",),
-    "cut": ("search_v_secondary_kms", "search_sigma_secondary_kms"),
-    "seed": ("excluded", "reveal"),
-}
-# Where the user is looking is no part of a result.
-OUTLOOK = ("source", "page", "dark")
+# Reset is about the analysis. These say which stars are analysed.
+SURVIVE_RESET = ("source", "seed", "excluded", "pages_seen")
 
 
-class Explorer:
-    """Settings are attributes: `explorer.star_mass_msun = 5.5e5`. None means automatic.
+class Explorer(Settings):
+    """One user's choices, and the results that follow from them. It may be used from any thread.
 
-    `stars` is a `Catalog`, or a classical dwarf's key for its simulated stand-in. Results such as `members` are
-    computed when read, and remembered until a setting that they depend on changes.
+    Settings are attributes: ``explorer.star_mass_msun = 5.5e5``. None means automatic, and `declared` lists them all.
+    Results such as `members` are computed when read, and kept.
+
+    Parameters
+    ----------
+    stars : Catalog or str, optional
+        A catalogue; or a dwarf's key or name, for its simulated stand-in; or "mystery". By default, a simulated Fornax.
+    **settings
+        First values, as for `update`.
+
+    Examples
+    --------
+    >>> explorer = Explorer("sculptor", beta=-0.5)
+    >>> explorer.star_mass_msun = 5.5e5
+    >>> explorer.members.method
+    'caustic'
     """
 
     def __init__(self, stars: Catalog | str | None = None, **settings: Any) -> None:
-        self._declared = all_settings()
-        self._galaxy_defaults = galaxy_defaults(self._declared)
-        self._catalogs: dict[str, Catalog] = {}
-        self._put_aside: dict[str, dict[str, Any]] = {}
-        self._memo, self._jobs = Memo(), dict[str, Job]()
-        self._values = {name: setting.default for name, setting in self._declared.items()}
-        self._listeners: list[Callable[[], None]] = []
-        self._selected: tuple[int, ...] = ()
+        declared = all_settings()
+        # The whole state is one frozen value. Writers take turns to replace it, and readers need no lock.
+        self._snapshot = Snapshot(declared.defaults, declared)
+        self._lock = threading.RLock()
+        self._listeners: tuple[Callable[[], None], ...] = ()
         stars = settings.pop("galaxy", stars)
         if isinstance(stars, str):
-            self.update(source=stars if stars == MYSTERY else f"sim:{get_galaxy(stars.removeprefix('sim:')).key}")
+            self.update(source=stars if stars == sources.MYSTERY or ":" in stars else f"sim:{stars}")
         elif stars is not None:
             self.load(stars)
         self.update(**settings)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._values:
+        """The settings that registered models bring."""
+        if name.startswith("_") or name not in self.declared:
             raise AttributeError(f"An Explorer has no setting or result called {name!r}.")
-        return self._values[name]
+        return self._snapshot[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_") or isinstance(getattr(type(self), name, None), property):
@@ -81,7 +75,7 @@ class Explorer:
             self.update(**{name: value})
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._values]
+        return sorted({*super().__dir__(), *self.declared})
 
     def __repr__(self) -> str:
         return f"Explorer({', '.join(f'{name}={value!r}' for name, value in self.choices.items())})"
@@ -89,224 +83,278 @@ class Explorer:
     # Choices
 
     @property
-    def declared(self) -> Mapping[str, Setting]:
-        return self._declared
+    def declared(self) -> Declared:
+        """Every setting, by name."""
+        return self._snapshot.declared
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        """Every setting's value, by name."""
+        return self._snapshot.values
 
     @property
     def choices(self) -> dict[str, Any]:
         """The settings that are not at their defaults."""
-        return {name: value for name, value in self._values.items() if value != self._declared[name].default}
+        return {name: value for name, value in self.values.items() if value != self.declared.defaults[name]}
+
+    def snapshot(self) -> Snapshot:
+        """The present choices, frozen."""
+        return self._snapshot
+
+    @contextmanager
+    def _changing(self) -> Iterator[Snapshot]:
+        """One read-and-replace of the state. Listeners hear of it once the lock is free, so they may write too."""
+        with self._lock:
+            before = self._snapshot
+            yield before
+            has_changed = self._snapshot is not before
+        if has_changed:
+            self._announce()
+
+    def _set(self, settings: Mapping[str, Any]) -> None:
+        before, changes = self._snapshot, self.declared.checked(settings)
+        values = scopes.apply(before.values, changes, self.declared)
+        if values == before.values:
+            return
+        are_same_stars = (
+            len({scopes.subject(Scope.STARS, each, self.declared) for each in (before.values, values)}) == 1
+        )
+        after = replace(before, _values=values, selected=before.selected if are_same_stars else ())
+        if after.excluded and after.excluded != before.excluded and sources.is_at_hand(after):
+            after.stars.rows_named(after.excluded)
+        self._snapshot = after
 
     def update(self, **settings: Any) -> None:
-        """Change several settings at once. If one is refused, none changes."""
-        new = {name: choose("setting", name, self._declared).checked(name, value) for name, value in settings.items()}
-        values = dict(self._values)
-        if new.get("source", self.source) != self.source:
-            self._put_aside[self.source] = {name: values[name] for name in self._galaxy_defaults}
-            values |= self._galaxy_defaults | self._put_aside.get(new["source"], {})
-            self._selected = ()
-        for name in (name for name in RELEASES if new.get(name, values[name]) != values[name]):
-            values |= {released: self._declared[released].default for released in RELEASES[name]}
-        if values | new != self._values:
-            self._values = values | new
-            self._announce()
+        """Change several settings at once.
+
+        Parameters
+        ----------
+        **settings
+            Values by name. Pass a name with a dot in it as ``update(**{"halo.radius_pc": 500})``.
+
+        Raises
+        ------
+        InputError
+            If one is refused. None has then changed.
+        """
+        with self._changing():
+            self._set(settings)
 
     def reset(self, *names: str) -> None:
-        """Return these settings to their defaults; with no names, all but the choice of stars."""
-        names = names or tuple(name for name in self._values if name not in (*OUTLOOK, "seed", "excluded"))
-        self.update(**{name: choose("setting", name, self._declared).default for name in names})
+        """Return these settings to their defaults; with no names, all but the choice of stars, for every galaxy."""
+        with self._changing() as before:
+            if names:
+                self._set({name: choose("setting", name, self.declared).default for name in names})
+            else:
+                kept = (*OUTLOOK, *SURVIVE_RESET, "put_aside")
+                self._set({name: value for name, value in before.declared.defaults.items() if name not in kept})
+                self._set({"put_aside": [row for row in self.put_aside if row.name in kept]})
 
     def watch(self, listener: Callable[[], None]) -> None:
-        """Call `listener` after every change. News of a long job arrives on another thread."""
-        self._listeners.append(listener)
+        """Call `listener`, with no arguments, after every change. News of a long job arrives on another thread."""
+        with self._lock:
+            self._listeners = (*self._listeners, listener)
+
+    def unwatch(self, listener: Callable[[], None]) -> None:
+        """Stop calling `listener`. One that is not watching is ignored."""
+        with self._lock:
+            self._listeners = tuple(each for each in self._listeners if each != listener)
 
     def _announce(self) -> None:
-        for listener in tuple(self._listeners):
+        for listener in self._listeners:
             listener()
-
-    @property
-    def selected(self) -> tuple[int, ...]:
-        """The catalogue rows that are selected in the plots."""
-        return self._selected
-
-    @selected.setter
-    def selected(self, rows: Iterable[int]) -> None:
-        if (rows := tuple(sorted(map(int, rows)))) != self._selected:
-            self._selected = rows
-            self._announce()
 
     # Stars
 
-    def load(self, stars: Catalog, source: str | None = None) -> None:
-        """Turn to these stars. Those loaded before stay on offer."""
+    @property
+    def selected(self) -> tuple[int, ...]:
+        """The catalogue rows that are selected in the plots. Other stars start with none selected."""
+        return self._snapshot.selected
+
+    @selected.setter
+    def selected(self, rows: Iterable[int]) -> None:
+        with self._changing() as before:
+            rows = tuple(sorted(set(map(int, rows))))
+            if rows and not 0 <= rows[0] <= rows[-1] < len(before.stars):
+                raise InputError(f"Rows to select must be between 0 and {len(before.stars) - 1}.")
+            if rows != before.selected:
+                self._snapshot = replace(before, selected=rows)
+
+    def load(self, stars: Catalog, source: str | None = None) -> tuple[str, ...]:
+        """Turn to these stars. Those loaded before stay on offer.
+
+        Parameters
+        ----------
+        stars : Catalog
+            If it is a table that was loaded before and has been read again, its choices and exclusions are kept.
+        source : str, optional
+            The value that the `source` setting takes. By default, from the galaxy's and the file's names.
+
+        Returns
+        -------
+        tuple of str
+            The IDs that were excluded, and name none of these stars.
+        """
         if not isinstance(stars, Catalog):
             raise InputError("An explorer takes a Catalog, from read_catalog, simulate or fetch, or a galaxy's key.")
-        source = source or f"own:{stars.galaxy.name}, {stars.source or 'from Python'}"
-        self._catalogs.pop(source, None)
-        self._catalogs = dict([*self._catalogs.items(), (source, stars)][-MOST_CATALOGS:])
-        self._put_aside.pop(source, None)
-        self._selected = ()
-        # Too few stars show no plateau, so they start with the method that suits them.
-        self._values = self._values | ({"method": "mixture"} if len(stars) < FEWEST_FOR_CAUSTICS else {})
-        if source == self.source:
-            self._values = self._values | self._galaxy_defaults
-            self._announce()
-        self.update(source=source)
+        source = source or saving.source_name(stars)
+        with self._changing() as before:
+            source = sources.checked(source) if source.startswith(("own:", "real:")) else f"own:{source}"
+            self._snapshot, lost = loading.with_catalog(before, stars, source)
+        return lost
 
     @property
     def sources(self) -> dict[str, str]:
-        """Every value that `source` can take, with its name."""
-        own = {source: f"{stars.label}: {stars.source or 'from Python'}" for source, stars in self._catalogs.items()}
-        real = {f"real:{key}": f"{g.name} (published)" for key, g in GALAXIES.items() if cache_path(key).exists()}
-        simulated = {f"sim:{key}": f"{galaxy.name} (simulated)" for key, galaxy in GALAXIES.items()}
-        offered = own | real | simulated | {MYSTERY: "Mystery galaxy (simulated)"}
-        return offered if self.source in offered else {self.source: "Not loaded here"} | offered
+        """The values of `source` that the menu offers, with their captions."""
+        snapshot = self._snapshot
+        offered = sources.offered(snapshot.catalogs)
+        if snapshot.source in offered:
+            return offered
+        return {snapshot.source: sources.caption(snapshot.source)} | offered
 
     # Results
 
-    def snapshot(self) -> Snapshot:
-        put_aside, jobs = dict(self._put_aside), dict(self._jobs)
-        return Snapshot(self._values, self._catalogs, put_aside, self._declared, jobs, self._memo, self._selected)
-
     @property
     def stars(self) -> Catalog:
-        return self.snapshot().stars
+        """The stars in use, the excluded ones included."""
+        return self._snapshot.stars
 
     @property
     def members(self) -> Membership:
-        return self.snapshot().members
+        """What `find_members` gives for these choices."""
+        return self._snapshot.members
 
     @property
     def profile(self) -> DispersionProfile:
-        return self.snapshot().profile(self.as_published)
+        """What `dispersion_profile` gives for these choices."""
+        return self._snapshot.profile(self.as_published)
 
     @property
     def halo_model(self) -> JeansModel:
-        return mass.slider_model(self.snapshot(), "halo")
+        """The halo that the sliders describe."""
+        return mass.slider_model(self._snapshot, "halo")
 
     @property
     def mond_model(self) -> JeansModel:
-        return mass.slider_model(self.snapshot(), "mond")
+        """The MOND model that the sliders describe."""
+        return mass.slider_model(self._snapshot, "mond")
 
     @property
     def fit(self) -> PosteriorFit:
-        return mass.posterior(self.snapshot())
+        """What `fit_jeans` gives for these choices."""
+        return posterior.fit(self._snapshot)
 
     @property
     def detection(self) -> Detection:
-        return substructure.detection(self.snapshot())
+        """What `detect` gives for these choices."""
+        return substructure.detection(self._snapshot)
 
     # What the buttons do
 
     def jump_to_best_fit(self) -> None:
-        now = self.snapshot()
-        halo = mass.best_fit(now, "halo")
-        best = {name: halo.intervals[name].value for name in halo.space.priors}
-        if mass.has_mond(now):
-            mond = mass.best_fit(now, "mond").intervals
-            best |= {"mass_to_light": mond["mass_to_light"].value, "mond_beta": mond["beta"].value}
-        self.update(**{name: float(f"{value:.4g}") for name, value in best.items()})
+        """Move the halo's and MOND's sliders to their best binned fits."""
+        self.update(**mass.best_values(self._snapshot))
 
     def pin(self) -> None:
         """Keep the present curves on the plots, to compare with."""
-        self.pinned = [(name, value) for name, value in self.choices.items() if name not in (*OUTLOOK, "pinned")]
+        with self._changing():
+            left_out = (*OUTLOOK, "source", "seed", "reveal", "pinned", "put_aside", "pages_seen")
+            self._set({"pinned": [choice for choice in self.choices.items() if choice[0] not in left_out]})
 
     def select_star(self, star_id: str) -> None:
-        """An empty ID selects none."""
+        """Select the star with this ID. An empty ID selects none."""
         self.selected = self.stars.rows_named(filter(None, [star_id.strip()]))
 
     def select_binaries(self) -> None:
+        """Select the stars whose repeat spectra vary by more than their errors allow."""
         is_binary = self.stars.is_likely_binary
         if is_binary is None or not is_binary.any():
             raise InputError("No star here has repeat spectra that vary like a binary's.")
         self.selected = np.flatnonzero(is_binary)
 
     def exclude_selected(self) -> None:
-        if not self.selected:
-            raise InputError("No star is selected. Drag a box round some in a plot, or find one by its ID.")
-        names, self._selected = self.stars.ids[list(self.selected)].tolist(), ()
-        self.update(excluded=dict.fromkeys([*self.excluded, *names]))
+        """Add the selected stars to `excluded`."""
+        with self._changing() as before:
+            if not before.selected:
+                raise InputError("No star is selected. Drag a box round some in a plot, or find one by its ID.")
+            self._set({"excluded": [*before.excluded, *before.stars.ids[list(before.selected)].tolist()]})
+            self._snapshot = replace(self._snapshot, selected=())
 
     def plant_at(self, x_pc: float, y_pc: float) -> None:
-        planted = substructure.object_to_plant(self.snapshot(), round(x_pc, 1), round(y_pc, 1))
-        self.update(planted=(*self.planted, planted))
+        """Plant a simulated object at this offset along the major and minor axes."""
+        planted = substructure.object_to_plant(self._snapshot, round(x_pc, 1), round(y_pc, 1))
+        with self._changing() as before:
+            self._set({"planted": (*before.planted, planted)})
 
     def start(self, name: str) -> Job:
-        """Begin one of the long jobs named in `TASKS`, in the background."""
-        task = choose("job", name, TASKS)(self.snapshot())
-        if name in self._jobs:
-            self._jobs[name].stop()
-        self._jobs[name] = Job(task, self._announce).start()
-        self._announce()
-        return self._jobs[name]
+        """Begin a long job in the background.
+
+        Parameters
+        ----------
+        name : {"null", "scrambled", "sensitivity", "mass_nautilus", "search_nautilus"}
+
+        Returns
+        -------
+        Job
+            Its `result` grows until `has_ended` is set.
+        """
+        job = Job(choose("job", name, TASKS)(self._snapshot), self._announce)
+        with self._changing() as before:
+            self._snapshot = replace(before, jobs={**before.jobs, name: job})
+        if name in before.jobs:
+            before.jobs[name].stop()
+        job.start()
+        return job
 
     def stop(self) -> None:
-        for job in self._jobs.values():
+        """End every long job."""
+        for job in self._snapshot.jobs.values():
             job.stop()
 
     def close(self) -> None:
-        """End the jobs and let go of the results, as when a tab closes."""
-        self._listeners.clear()
-        self.stop()
-        self._memo, self._jobs, self._catalogs = Memo(), {}, {}
+        """End the jobs, and let go of the listeners and the loaded stars, as when a tab closes."""
+        with self._lock:
+            self._listeners = ()
+            self.stop()
+            self._snapshot = replace(self._snapshot, jobs={}, catalogs={})
 
     # Files
 
     def save(self, path: str | Path, overwrite: bool = False) -> Path:
-        """Write the settings file, which holds the stars too."""
-        return write_atomically(path, settings_file(self.snapshot()), overwrite)
+        """Write the settings file, which also holds the stars in use and every other catalogue that is loaded.
+
+        Parameters
+        ----------
+        path : str or Path
+        overwrite : bool
+            Whether a file that exists may be replaced.
+
+        Returns
+        -------
+        Path
+        """
+        return write_atomically(path, saving.settings_file(self._snapshot), overwrite)
 
     def restore(self, content: bytes) -> Sequence[str]:
-        """Take over a settings file, or the download that holds one. Returns the long jobs that it had finished."""
-        saved = storage.decode(_unzipped(content) if content.startswith(b"PK") else content)
-        settings = {name: setting.default for name, setting in self._declared.items() if name not in OUTLOOK}
-        settings |= {name: value for name, value in saved.settings.items() if name not in ("page", "dark")}
-        trial = Explorer(**settings)  # refuses a bad file before anything here changes
-        if not (_is_simulation(trial.source) and _is_same_draw(trial.stars, saved.stars)):
-            self.load(saved.stars)
-            settings["source"] = self.source
-        self.update(**settings)
-        return [name for name in saved.jobs if name in TASKS]
+        """Take over a settings file, or the download that holds one.
+
+        Parameters
+        ----------
+        content : bytes
+            If it is refused, nothing changes.
+
+        Returns
+        -------
+        list of str
+            The long jobs that had finished when it was saved, for `start`.
+        """
+        with self._changing() as before:
+            self._snapshot, jobs = saving.restored(before, content)
+        return jobs
 
     @classmethod
     def open(cls, path: str | Path) -> "Explorer":
+        """A new explorer, from a settings file or the download that holds one."""
         explorer = cls()
-        explorer.restore(read_settings(path))
+        explorer.restore(saving.read_settings(path))
         return explorer
-
-
-def _is_simulation(source: str) -> bool:
-    return source == MYSTERY or source.startswith("sim:")
-
-
-def _is_same_draw(drawn: Catalog, stored: Catalog) -> bool:
-    """If so the truth comes back too. If a later version draws other stars, the stored ones are used."""
-    return len(drawn) == len(stored) and np.allclose(drawn.v_kms, stored.v_kms, rtol=0, atol=1e-9)
-
-
-def read_settings(path: str | Path) -> bytes:
-    if not Path(path).is_file() or Path(path).stat().st_size > MAX_SETTINGS_BYTES:
-        raise InputError(f"There is no settings file at {path}, or it is larger than {MAX_SETTINGS_BYTES // 10**6} MB.")
-    return Path(path).read_bytes()
-
-
-def _unzipped(content: bytes) -> bytes:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(SETTINGS_NAME) as file:
-            return file.read(MAX_SETTINGS_BYTES)
-    except Exception as error:  # zipfile raises many kinds on a damaged archive
-        raise InputError(f"This archive is damaged, or holds no {SETTINGS_NAME}. Save a spreadsheet as CSV.") from error
-
-
-def finished_jobs(now: Snapshot) -> dict[str, Any]:
-    """The results of long jobs that ran to their end for these very settings."""
-    done = {name: now.job_result(name, TASKS[name](now)) for name, job in now.jobs.items() if job.is_done}
-    return {name: result for name, result in done.items() if result is not None}
-
-
-def settings_file(now: Snapshot) -> bytes:
-    """Every setting is written out, so that a later change of default cannot change the analysis."""
-    values = {name: value for name, value in now.values.items() if name not in ("page", "dark")}
-    if now["method"] == "caustic":
-        values["star_mass_msun"] = now.star_mass_msun
-    return storage.encode(storage.Saved(values, now.stars, list(finished_jobs(now))))

@@ -1,147 +1,160 @@
 """Everything that follows from one set of choices, computed when first asked for.
 
-A snapshot is frozen, so worker threads can use it while the sliders move on. Snapshots of one explorer share a
-memo, which is why moving β does not rebuild the tree.
+A snapshot is frozen, so worker threads can use it while the sliders move on. All snapshots share one cache, which is
+why moving β does not rebuild the tree, and why a class pays once for what all its students look at.
 """
 
-import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from dsph_explorer.analysis.dispersion import DispersionProfile, dispersion_profile
-from dsph_explorer.analysis.membership.find import Membership, find_members
-from dsph_explorer.analysis.membership.plateau import MassScan, scan_star_mass
-from dsph_explorer.analysis.membership.scoring import MethodComparison, gather_methods
+from dsph_explorer.analysis.dispersion import DispersionProfile
+from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.data.catalog import Catalog
-from dsph_explorer.data.download import cache_path, fetch
-from dsph_explorer.data.galaxy import get_galaxy
-from dsph_explorer.data.simulation import mystery_galaxy, simulate
-from dsph_explorer.errors import InputError
+from dsph_explorer.identity import Spec
 from dsph_explorer.plots.extent import Extent
+from dsph_explorer.progress import Progress
+from dsph_explorer.state import membership, scopes, sources
+from dsph_explorer.state.cache import RESULTS, Cache
 from dsph_explorer.state.jobs import Job, Task
-from dsph_explorer.state.settings import Setting, galaxy_defaults
+from dsph_explorer.state.settings import Declared, Settings
 
-T = TypeVar("T")
-MYSTERY = "mystery"
-
-
-class Memo:
-    """The last few results of each kind. Arguments must be hashable; results that hold arrays hash by identity."""
-
-    def __init__(self) -> None:
-        self._results: dict[Any, dict[Any, Any]] = {}
-        self._lock = threading.RLock()
-
-    def get(self, kind: Any, key: Any, compute: Callable[[], T], keep: int = 2) -> T:
-        with self._lock:
-            results = self._results.setdefault(kind, {})
-            results[key] = results.pop(key) if key in results else compute()
-            if len(results) > keep:
-                del results[next(iter(results))]
-            return results[key]
-
-    def __call__(self, function: Callable[..., T], *args: Any, **options: Any) -> T:
-        return self.get(function, (args, tuple(options.items())), partial(function, *args, **options), keep=3)
-
-    def has(self, kind: Any, key: Any) -> bool:
-        return key in self._results.get(kind, ())
+Data = TypeVar("Data")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    values: Mapping[str, Any]
-    # Catalogues that were handed to the explorer, by source.
-    catalogs: Mapping[str, Catalog]
-    # The per-galaxy choices that were put aside for other sources.
-    put_aside: Mapping[str, Mapping[str, Any]]
-    declared: Mapping[str, Setting]
-    jobs: Mapping[str, Job]
-    memo: Memo = field(default_factory=Memo)
-    # The catalogue rows that are selected in the plots.
+class _DraftIsReady(Exception):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Snapshot(Settings):
+    """One set of choices. Settings are attributes, as on an `Explorer`; ``snapshot[name]`` reads one by name.
+
+    Attributes
+    ----------
+    declared : Declared
+    catalogs : mapping of str to Catalog
+        The stars that were handed to the explorer, by source.
+    jobs : mapping of str to Job
+        The long jobs that it has started, for these choices or for others.
+    selected : tuple of int
+        The catalogue rows that are selected in the plots.
+    is_draft : bool
+        Whether an answer is wanted at once, however rough.
+    check_current : callable
+        Raises if the choices have moved on, so that long work can be abandoned.
+    """
+
+    _values: Mapping[str, Any]
+    declared: Declared
+    catalogs: Mapping[str, Catalog] = field(default_factory=dict)
+    jobs: Mapping[str, Job] = field(default_factory=dict)
     selected: tuple[int, ...] = ()
-    # A draft wants an answer at once, however rough.
     is_draft: bool = False
-    # Raises if the choices have moved on, so that long refinements can be abandoned.
     check_current: Callable[[], None] = lambda: None
-
-    def __getitem__(self, name: str) -> Any:
-        return self.values[name]
-
-    def changed(self, **values: Any) -> "Snapshot":
-        return replace(self, values={**self.values, **values})
+    cache: Cache = RESULTS
 
     @property
-    def defaults(self) -> dict[str, Any]:
-        return {name: setting.default for name, setting in self.declared.items()}
+    def values(self) -> Mapping[str, Any]:
+        """Every setting's value, by name."""
+        return self._values
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[self.declared[name].name]
+
+    def changed(self, **values: Any) -> "Snapshot":
+        """The same choices but for these, which are not checked."""
+        return replace(self, _values={**self._values, **{self.declared[n].name: v for n, v in values.items()}})
 
     def of_source(self, source: str) -> "Snapshot":
         """The same choices for another galaxy, with its own star mass, exclusions and so on."""
-        if source == self["source"]:
+        if source == self.source:
             return self
-        own = {**galaxy_defaults(self.declared), **self.put_aside.get(source, {}), "source": source}
-        # A memo of its own, so that visiting every galaxy does not push this one's results out.
-        return replace(self.changed(**own), memo=self.memo.get(Memo, source, Memo, keep=24))
+        return replace(self, _values=scopes.apply(self._values, {"source": source}, self.declared), selected=())
 
     @property
-    def pinned(self) -> "Snapshot | None":
-        if self["pinned"] is None:
+    def at_pin(self) -> "Snapshot | None":
+        """The choices that were pinned, if any."""
+        if self.pinned is None:
             return None
-        return self.changed(**self.defaults | dict(self["pinned"]) | {"source": self["source"]})
+        return self.changed(**self.declared.defaults | dict(self.pinned) | {"source": self.source, "seed": self.seed})
+
+    # Computing, each result once
+
+    def cached(
+        self, function: Callable[Arguments, Result], /, *args: Arguments.args, **options: Arguments.kwargs
+    ) -> Result:
+        """``function(*args, **options)``, for a pure function of hashable arguments, such as results.
+
+        The call itself is the key, so nothing that it depends on can be left out. Do not pass a closure.
+        """
+        key = function, args, tuple(options.items())
+        return self.cache.get(key, partial(function, *args, **options), self.check_current)
+
+    def _key(self, spec: Spec[Data, Any], data: Data) -> tuple[str, Catalog]:
+        # A result shows its catalogue's file name, notes and truth, which are no part of the digest. So those who
+        # share a result must share the catalogue itself: one user's upload, or a mystery's truth, reaches no other.
+        return spec.key(data), self.stars
+
+    def has_result(self, spec: Spec[Data, Any], data: Data) -> bool:
+        """Whether `result` would return at once."""
+        return self._key(spec, data) in self.cache
+
+    def result(self, spec: Spec[Data, Result], data: Data) -> Result:
+        """The finished ``spec.run(data)``. The run is abandoned if the choices move on."""
+        run = partial(spec.run, data, lambda _: self.check_current())
+        return self.cache.get(self._key(spec, data), run, self.check_current)
+
+    def draft(
+        self, spec: Spec[Data, Result], data: Data, is_fit_to_draw: Callable[[Result], bool] = lambda _: True
+    ) -> Result:
+        """`result`, except in a draft: there, unless that is at hand, the first partial result that is fit to draw."""
+        if not self.is_draft or self.has_result(spec, data):
+            return self.result(spec, data)
+
+        def run() -> Result:
+            drafts: list[Result] = []
+
+            def stop_at_draft(progress: Progress) -> None:
+                self.check_current()
+                if progress.partial is not None and is_fit_to_draw(progress.partial):
+                    drafts.append(progress.partial)
+                    raise _DraftIsReady
+
+            with suppress(_DraftIsReady):
+                finished = spec.run(data, stop_at_draft)
+                self.cache.put(self._key(spec, data), finished)
+                return finished
+            return drafts[0]
+
+        return self.cache.get(("draft", self._key(spec, data)), run, self.check_current)
 
     def job_result(self, name: str, task: Task) -> Any:
         """What a job has given so far, unless it was for other inputs."""
         job = self.jobs.get(name)
         return job.result if job and job.task.inputs == task.inputs else None
 
+    # The results that every area needs
+
     @property
     def stars(self) -> Catalog:
-        source = self["source"]
-        kind, _, key = source.partition(":")
-        if source in self.catalogs:
-            return self.catalogs[source]
-        if source == MYSTERY:
-            stars = self.memo(mystery_galaxy, self["seed"])
-            return stars if self["reveal"] else self.memo(replace, stars, truth=None)
-        if kind == "sim":
-            objects = None if self["paper_objects"] else ()
-            shares = {name: self[name] for name in ("foreground_fraction", "unbound_fraction")}
-            return self.memo(simulate, key, self["seed"], objects=objects, **shares)
-        if kind == "real" and cache_path(get_galaxy(key).key).exists():
-            return self.memo(fetch, key)
-        raise InputError("These stars are not loaded here. Upload or download them on the Data page, or choose others.")
-
-    @property
-    def extent(self) -> Extent:
-        extent = self.memo(Extent.of, self.stars, self["v_guess_kms"])
-        # The mixture model and a flag can pick another peak, which must then be the one in view.
-        if self["method"] in ("mixture", "flag") and abs(self.members.v_sys_kms - extent.peak_kms) > 15:
-            return self.memo(Extent.of, self.stars, round(self.members.v_sys_kms))
-        return extent
-
-    @property
-    def scan(self) -> MassScan:
-        return self.memo(scan_star_mass, self.stars, self["window_kms"], self["v_guess_kms"])
-
-    @property
-    def star_mass_msun(self) -> float:
-        return self["star_mass_msun"] or self.scan.middle_msun
-
-    def members_by(self, method: str) -> Membership:
-        options = {"exclude": self["excluded"], "window_kms": self["window_kms"], "v_guess_kms": self["v_guess_kms"]}
-        if method == "caustic":
-            options |= {"star_mass_msun": self.star_mass_msun, "plateau_rule": self["plateau_rule"]}
-        compute = partial(find_members, self.stars, method, **options)
-        return self.memo.get((find_members, method), (self.stars, *options.items()), compute, keep=3)
+        """The source's stars."""
+        return sources.stars(self)
 
     @property
     def members(self) -> Membership:
-        return self.members_by(self["method"])
+        """The members that the fits use."""
+        return membership.members(self)
 
     @property
-    def comparison(self) -> MethodComparison:
-        return gather_methods(self.stars, self.members_by)
+    def extent(self) -> Extent:
+        """The axes that the plots share."""
+        return membership.extent(self)
 
     def profile(self, as_published: bool = False) -> DispersionProfile:
-        return self.memo(dispersion_profile, self.members, as_published, bins=None if as_published else self["bins"])
+        """The members' dispersion in rings."""
+        return membership.profile(self, as_published)

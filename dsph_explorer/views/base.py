@@ -9,8 +9,9 @@ from typing import Any, Literal, get_args
 
 from dsph_explorer.errors import NotApplicable
 from dsph_explorer.plots.chart import Chart, Table
-from dsph_explorer.state.explorer import TASKS, Explorer
+from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.state.tasks import TASKS
 
 # In the order of the work.
 Tab = Literal["Data", "Members", "Mass", "Substructure", "Census"]

@@ -7,8 +7,8 @@ from dsph_explorer.views.base import Page, View
 PREVIEW_ROWS, MOST_DROPPED_LISTED = 8, 200
 
 
-def _about(now: Snapshot) -> Table:
-    stars, galaxy = now.stars, now.stars.galaxy
+def _about(snapshot: Snapshot) -> Table:
+    stars, galaxy = snapshot.stars, snapshot.stars.galaxy
     light = f"{galaxy.luminosity_lsun:.3g} L☉" if galaxy.luminosity_lsun else "unknown"
     rows = [
         *(row for row in stars.summary() if row[0] != "note"),
@@ -20,8 +20,8 @@ def _about(now: Snapshot) -> Table:
     return Table(stars.title(), rows, warnings=stars.notes)
 
 
-def _preview(now: Snapshot) -> Table:
-    stars = now.stars
+def _preview(snapshot: Snapshot) -> Table:
+    stars = snapshot.stars
     columns = {"ID": (stars.ids, ""), "RA (°)": (stars.ra_deg, ".5f"), "Dec (°)": (stars.dec_deg, ".5f")}
     columns |= {"v (km/s)": (stars.v_kms, ".2f"), "error": (stars.v_err_kms, ".2f")}
     for name, values, spec in (
@@ -37,8 +37,8 @@ def _preview(now: Snapshot) -> Table:
     return Table(f"The first stars, as read · {stars.label}", rows, list(columns), [frame])
 
 
-def _dropped(now: Snapshot) -> Table:
-    dropped = now.stars.provenance.dropped if now.stars.provenance else ()
+def _dropped(snapshot: Snapshot) -> Table:
+    dropped = snapshot.stars.provenance.dropped if snapshot.stars.provenance else ()
     more = [f"The download lists all {len(dropped):,}."] if len(dropped) > MOST_DROPPED_LISTED else []
     return Table("Dropped rows", dropped[:MOST_DROPPED_LISTED], remarks=more if dropped else ["None."])
 
@@ -51,3 +51,7 @@ VIEWS = {
 PAGES = {
     "data": Page("Data", ["reader catalogue catalogue", "reader preview dropped"], [], columns="2.15fr 1.45fr 0.7fr")
 }
+
+
+def pages() -> dict[str, Page]:
+    return PAGES

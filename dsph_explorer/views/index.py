@@ -1,9 +1,11 @@
 """All views and pages by name."""
 
-from dsph_explorer.views import data, mass, membership, substructure
+from dsph_explorer.views import compare, data, joint, mass, membership, populations, posterior, substructure
 from dsph_explorer.views.base import Page, View
 
-VIEWS: dict[str, View] = membership.VIEWS | mass.VIEWS | substructure.VIEWS | data.VIEWS
+# Each of these has `VIEWS`, and `pages()`.
+AREAS = (membership, joint, mass, posterior, populations, compare, substructure, data)
+VIEWS: dict[str, View] = {name: view for area in AREAS for name, view in area.VIEWS.items()}
 # Tabs, and the pages under each.
 TABS = {
     "Membership": ["membership"],
@@ -11,11 +13,11 @@ TABS = {
     "Mass": ["mass"],
     "Posterior": ["posterior"],
     "Compare": ["compare"],
-    "Substructure": list(substructure.PAGES),
+    "Substructure": ["substructure", "maps", "search_corner", "significance", "objects"],
     "Data": ["data"],
 }
 
 
 def all_pages() -> dict[str, Page]:
     """Built on request, since a model that the user has just defined brings controls of its own."""
-    return membership.PAGES | mass.pages() | substructure.PAGES | data.PAGES
+    return {name: page for area in AREAS for name, page in area.pages().items()}

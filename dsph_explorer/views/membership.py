@@ -9,8 +9,10 @@ from dsph_explorer.analysis.membership.scoring import purity_and_completeness
 from dsph_explorer.errors import InputError, NotApplicable
 from dsph_explorer.plots import mass, membership
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Chart, Table
+from dsph_explorer.state import membership as membership_state
 from dsph_explorer.state.explorer import Explorer
-from dsph_explorer.state.snapshot import MYSTERY, Snapshot
+from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.state.sources import MYSTERY
 from dsph_explorer.views.base import FIND, PLAY, Button, Control, Page, View
 
 PINNING = (Button("Pin curves", Explorer.pin), Button("Unpin", lambda explorer: explorer.reset("pinned")))
@@ -19,31 +21,31 @@ MASS = ("star_mass_msun",)
 MOST_DESCRIBED = 3
 
 
-def _steps(now: Snapshot) -> CausticSteps:
-    if now.members.steps is None:
+def _steps(snapshot: Snapshot) -> CausticSteps:
+    if snapshot.members.steps is None:
         raise NotApplicable("Only the caustic method builds a tree.")
-    return now.members.steps
+    return snapshot.members.steps
 
 
-def true_curve(now: Snapshot) -> dict[str, mass.Curve]:
-    truth = now.stars.truth
-    return {"truth": mass.Curve(truth.model, GREEN, "dashed")} if now["reveal"] and truth and truth.model else {}
+def true_curve(snapshot: Snapshot) -> dict[str, mass.Curve]:
+    truth = snapshot.stars.truth
+    return {"truth": mass.Curve(truth.model, GREEN, "dashed")} if snapshot.reveal and truth and truth.model else {}
 
 
-def _profile(now: Snapshot) -> Chart:
-    series = {"pinned": mass.Series(now.pinned.profile(), GREY)} if now.pinned else {}
-    if now["show_published"]:
+def _profile(snapshot: Snapshot) -> Chart:
+    series = {"pinned": mass.Series(snapshot.at_pin.profile(), GREY)} if snapshot.at_pin else {}
+    if snapshot.show_published:
         with suppress(InputError):  # too few stars for the paper's bins
             series["plain rms (paper)"] = mass.Series(
-                now.memo(dispersion_profile, now.members, True, bins=MOST_BINS), ORANGE, hollow=True
+                snapshot.cached(dispersion_profile, snapshot.members, True, bins=MOST_BINS), ORANGE, hollow=True
             )
-    series["corrected"] = mass.Series(now.profile(), BLUE)
-    return mass.dispersions("Dispersion profile", now.extent, series, true_curve(now))
+    series["corrected"] = mass.Series(snapshot.profile(), BLUE)
+    return mass.dispersions("Dispersion profile", snapshot.extent, series, true_curve(snapshot))
 
 
-def _selection(now: Snapshot) -> list[tuple[str, str]]:
-    stars, is_member = now.stars, now.members.is_member
-    rows = [row for row in now.selected if row < len(stars)]
+def _selection(snapshot: Snapshot) -> list[tuple[str, str]]:
+    stars, is_member = snapshot.stars, snapshot.members.is_member
+    rows = [row for row in snapshot.selected if row < len(stars)]
     if len(rows) > MOST_DESCRIBED:
         return [("selected", f"{len(rows):,} stars, of which {is_member[rows].sum():,} are members")]
     return [
@@ -56,15 +58,15 @@ def _selection(now: Snapshot) -> list[tuple[str, str]]:
     ]
 
 
-def _summary(now: Snapshot) -> Table:
-    members, truth = now.members, now.stars.truth
+def _summary(snapshot: Snapshot) -> Table:
+    members, truth = snapshot.members, snapshot.stars.truth
     rows = [row for row in members.summary() if row[0] not in ("warning", "star mass m")]
-    rows += [("plateau for m", now.scan.summary()[1][1])] if members.steps else []
+    rows += [("plateau for m", membership_state.scan(snapshot).summary()[1][1])] if members.steps else []
     rows += [("excluded by hand", str(len(members.excluded)))] if len(members.excluded) else []
-    if now["reveal"] and truth and truth.sigma_kms:
+    if snapshot.reveal and truth and truth.sigma_kms:
         rows.append(("true σ", f"{truth.sigma_kms:.2f} km/s"))
         rows.append(("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ())))
-    rows += _selection(now)
+    rows += _selection(snapshot)
     why = (
         "The plain rms runs low because the caustics cut the velocities near 2σ; "
         "the corrected σ allows for that cut and for each star's error."
@@ -72,8 +74,8 @@ def _summary(now: Snapshot) -> Table:
     return Table(members.title(), rows, remarks=[why] * bool(members.steps), warnings=members.warnings)
 
 
-def _method_table(now: Snapshot) -> Table:
-    comparison, truth, rows = now.comparison, now.stars.truth, []
+def _method_table(snapshot: Snapshot) -> Table:
+    comparison, truth, rows = membership_state.comparison(snapshot), snapshot.stars.truth, []
     for method, members in comparison.results.items():
         scores = [f"{score:.1%}" for score in purity_and_completeness(members) or ()]
         rows.append(
@@ -89,14 +91,14 @@ def _method_table(now: Snapshot) -> Table:
 
 VIEWS = {
     "sky": View(
-        lambda now: membership.sky_map(now.members, now.extent, now["reveal"]),
+        lambda snapshot: membership.sky_map(snapshot.members, snapshot.extent, snapshot.reveal),
         "Every star with a velocity. Drag a box to select stars in all the plots, or hover to name one. Orange stars "
         "hung from the tree's plateau but fall outside the caustics.",
         "offset = distance × angle",
         MASS,
     ),
     "tree": View(
-        lambda now: membership.dendrogram(_steps(now), now.extent),
+        lambda snapshot: membership.dendrogram(_steps(snapshot), snapshot.extent),
         "Stars join in order of their pair energy, the most bound lowest. The main branch always follows the larger "
         "side. Cutting at x₁ gives the coloured groups, of which the largest holds the candidates. Only the largest "
         "side branches are drawn.",
@@ -104,14 +106,14 @@ VIEWS = {
         MASS,
     ),
     "plateau": View(
-        lambda now: membership.branch_dispersion(_steps(now), now.extent),
+        lambda snapshot: membership.branch_dispersion(_steps(snapshot), snapshot.extent),
         "Walking down the main branch sheds the foreground, so σ falls. It levels off once only members are left, "
         "since they are nearly isothermal. The plateau begins at x₁ and ends at x₂.",
         "|1 − σₓ / σ_plateau| ≤ 0.1",
         MASS,
     ),
     "velocity_diagram": View(
-        lambda now: membership.velocity_diagram(now.members, now.extent, now["reveal"]),
+        lambda snapshot: membership.velocity_diagram(snapshot.members, snapshot.extent, snapshot.reveal),
         "The caustics are one contour of the stars' density (blue) in this plane, and stand for the escape speed A(R). "
         "Stars between them are members. The pale band is their error.",
         "f(R, v) = κ, with κ set by ⟨A²⟩ = 4σ²",
@@ -126,14 +128,18 @@ VIEWS = {
     ),
     "members": View(_summary, "The result of the chosen method, with 68% limits on σ.", controls=(*MASS, "method")),
     "scan": View(
-        lambda now: membership.mass_scan(now.scan, now.extent, now.star_mass_msun),
+        lambda snapshot: membership.mass_scan(
+            membership_state.scan(snapshot), snapshot.extent, membership_state.star_mass_msun(snapshot)
+        ),
         "Too small an m sorts stars by velocity alone, and too large an m by position alone. In between, the plateau "
         "sits at the width of the velocity peak.",
         "plateau if |σ_plateau / width − 1| ≤ 0.18",
         MASS,
     ),
     "cuts": View(
-        lambda now: membership.method_cuts(now.comparison, now.members, now.extent, now["reveal"]),
+        lambda snapshot: membership.method_cuts(
+            membership_state.comparison(snapshot), snapshot.members, snapshot.extent, snapshot.reveal
+        ),
         "The edge that each method draws. The mixture model and the catalogue's flag draw none: they weigh every star.",
         "clipping: |v − v̄| < 3σ;  den Hartog & Katgert: |v| < max(v_infall cos θ + v_circ sin θ)",
         ("foreground_fraction", "unbound_fraction"),
@@ -142,13 +148,17 @@ VIEWS = {
         _method_table, "Every method on the same stars.", controls=("foreground_fraction", "unbound_fraction", "seed")
     ),
     "completeness": View(
-        lambda now: membership.method_scores(now.comparison, now.extent, interlopers=False),
+        lambda snapshot: membership.method_scores(
+            membership_state.comparison(snapshot), snapshot.extent, interlopers=False
+        ),
         "How many of the real members each method keeps.",
         "found members / all members",
         ("foreground_fraction",),
     ),
     "contamination": View(
-        lambda now: membership.method_scores(now.comparison, now.extent, interlopers=True),
+        lambda snapshot: membership.method_scores(
+            membership_state.comparison(snapshot), snapshot.extent, interlopers=True
+        ),
         "How many of the stars that each method keeps do not belong.",
         "interlopers kept / stars kept",
         ("foreground_fraction",),
@@ -156,15 +166,18 @@ VIEWS = {
 }
 
 
-def applies(now: Snapshot) -> Mapping[Control, bool]:
-    is_drawn, is_caustic = (now["source"].startswith("sim:"), now["method"] == "caustic" or now["page"] == "methods")
+def applies(snapshot: Snapshot) -> Mapping[Control, bool]:
+    is_drawn, is_caustic = (
+        snapshot.source.startswith("sim:"),
+        snapshot.method == "caustic" or snapshot.page == "methods",
+    )
     return {
         **dict.fromkeys(("star_mass_msun", "plateau_rule", PLAY), is_caustic),
         **dict.fromkeys(("foreground_fraction", "unbound_fraction"), is_drawn),
-        "seed": is_drawn or now["source"] == MYSTERY,
-        "reveal": now["source"] == MYSTERY or now.stars.truth is not None,
-        BINARIES: now.stars.is_likely_binary is not None and bool(now.stars.is_likely_binary.any()),
-        "paper_objects": now["source"] == "sim:ursa_minor",
+        "seed": is_drawn or snapshot.source == MYSTERY,
+        "reveal": snapshot.source == MYSTERY or snapshot.stars.truth is not None,
+        BINARIES: snapshot.stars.is_likely_binary is not None and bool(snapshot.stars.is_likely_binary.any()),
+        "paper_objects": snapshot.source == "sim:ursa_minor",
     }
 
 
@@ -208,3 +221,7 @@ PAGES = {
         applies,
     ),
 }
+
+
+def pages() -> dict[str, Page]:
+    return PAGES

@@ -21,50 +21,53 @@ SEEDS = ("seed", "sampler_seed")
 WINDOW = ("window_arcmin", "fewest_stars")
 
 
-def _label(now: Snapshot) -> str:
+def _label(snapshot: Snapshot) -> str:
     """Real stars count as simulated once an object is planted among them."""
-    return substructure.stars(now).catalog.label
+    return substructure.stars(snapshot).catalog.label
 
 
-def _check(now: Snapshot) -> Detection | None:
-    return job_result(now, "search_nautilus")
+def _check(snapshot: Snapshot) -> Detection | None:
+    return job_result(snapshot, "search_nautilus")
 
 
-def _statistics(now: Snapshot) -> Table:
-    found, check = substructure.detection(now), _check(now)
+def _statistics(snapshot: Snapshot) -> Table:
+    found, check = substructure.detection(snapshot), _check(snapshot)
     rows = found.statistics() + ([("nautilus", f"ln B {check.ln_bayes:.2f}, D_KL {check.d_kl:.1f}")] if check else [])
-    is_refining = now.is_draft and not found.converged
+    is_refining = snapshot.is_draft and not found.converged
     notes = [note for note in found.notes if not (is_refining and note.startswith("Not converged"))]
     return Table(
-        found.title(), rows, remarks=["Refining…"] * is_refining + job_status(now, "search_nautilus"), warnings=notes
+        found.title(),
+        rows,
+        remarks=["Refining…"] * is_refining + job_status(snapshot, "search_nautilus"),
+        warnings=notes,
     )
 
 
-def _modes(now: Snapshot) -> Table:
+def _modes(snapshot: Snapshot) -> Table:
     names = ("x_pc", "y_pc", "radius_pc", "v_secondary_kms", "sigma_secondary_kms")
-    modes = substructure.modes(now)
+    modes = substructure.modes(snapshot)
     rows = [
         (f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{'kms' in name:d}f}" for name in names))
         for mode in modes
     ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
     return Table(
-        f"Separate modes · {_label(now)}", rows, header if rows else (), [] if rows else ["No place stands out."]
+        f"Separate modes · {_label(snapshot)}", rows, header if rows else (), [] if rows else ["No place stands out."]
     )
 
 
-def _calibrations(now: Snapshot) -> list[Calibration]:
-    return [mocks for kind in KINDS if (mocks := job_result(now, kind))]
+def _calibrations(snapshot: Snapshot) -> list[Calibration]:
+    return [mocks for kind in KINDS if (mocks := job_result(snapshot, kind))]
 
 
-def _mocks(now: Snapshot, statistic: str) -> Chart:
-    done = _calibrations(now)
-    observed = done[0].observed[statistic] if done else getattr(substructure.detection(now), statistic)
-    return plots.mock_histogram(_label(now), done, statistic, observed)
+def _mocks(snapshot: Snapshot, statistic: str) -> Chart:
+    done = _calibrations(snapshot)
+    observed = done[0].observed[statistic] if done else getattr(substructure.detection(snapshot), statistic)
+    return plots.mock_histogram(_label(snapshot), done, statistic, observed)
 
 
-def _confidence(now: Snapshot) -> Table:
-    done = _calibrations(now)
+def _confidence(snapshot: Snapshot) -> Table:
+    done = _calibrations(snapshot)
     rows = [
         (caption, *(f"{mocks.confidence_text(name)} ({mocks.threshold(name):.2f})" for mocks in done))
         for name, caption in STATISTICS.items()
@@ -74,17 +77,17 @@ def _confidence(now: Snapshot) -> Table:
         f"±{MOCK_GOAL.tolerance} in ln B."
     ]
     header = ("", *(KINDS[mocks.kind] for mocks in done))
-    status = job_status(now, *KINDS, "sensitivity")
+    status = job_status(snapshot, *KINDS, "sensitivity")
     return Table(
-        f"Confidence · {_label(now)}",
+        f"Confidence · {_label(snapshot)}",
         rows if done else [],
         header if done else (),
         (remarks if done else ["Press Null mocks or Scrambled to see how often chance gives such values."]) + status,
     )
 
 
-def _pair_table(now: Snapshot) -> Table:
-    found = substructure.pair(now)
+def _pair_table(snapshot: Snapshot) -> Table:
+    found = substructure.pair(snapshot)
     rows = [
         (
             PARAMETER_CAPTIONS[name].removeprefix("Object "),
@@ -95,27 +98,33 @@ def _pair_table(now: Snapshot) -> Table:
     rows.append(("members", *(f"{count:.1f}" for count in found.membership_by_object.sum(axis=1))))
     rows.append(("f_local", *(f"{found.f_local(k):.0%}" for k in range(2))))
     remark = f"ln B = {found.ln_bayes:.1f} is no test, since the boxes were placed by looking at these stars."
-    return Table(f"Two objects at once · {_label(now)}", rows, ("", "Object 1", "Object 2"), [remark])
+    return Table(f"Two objects at once · {_label(snapshot)}", rows, ("", "Object 1", "Object 2"), [remark])
 
 
-def _nature(now: Snapshot) -> ObjectNature:
-    return describe_object(substructure.pair(now), now["object_shown"])
+def _nature(snapshot: Snapshot) -> ObjectNature:
+    return describe_object(substructure.pair(snapshot), snapshot.object_shown)
 
 
-def _perspective(now: Snapshot) -> Table:
-    found, rows = substructure.pair(now), []
-    joint = substructure.pair(now.changed(perspective=True))
+def _perspective(snapshot: Snapshot) -> Table:
+    found, rows = substructure.pair(snapshot), []
+    joint = substructure.pair(snapshot.changed(perspective=True))
     for treatment, caption in TREATMENTS.items():
         motion = fit_perspective(joint if treatment == "joint" else found, treatment)
         rows.append((caption, *(text for _, text in motion.summary())))
     return Table(
-        f"Perspective motion · {_label(now)}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)")
+        f"Perspective motion · {_label(snapshot)}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)")
     )
 
 
 def _map(quantity: str, about: str) -> View:
     equation = "maximise ∏ N(v; v̄, σ² + error²) in the window"
-    return View(lambda now: plots.kinematic_map(substructure.maps(now), quantity), about, equation, WINDOW, plants=True)
+    return View(
+        lambda snapshot: plots.kinematic_map(substructure.maps(snapshot), quantity),
+        about,
+        equation,
+        WINDOW,
+        plants=True,
+    )
 
 
 def _histogram(statistic: str, about: str, equation: str) -> View:
@@ -128,7 +137,7 @@ def _histogram(statistic: str, about: str, equation: str) -> View:
 
 VIEWS = {
     "centre": View(
-        lambda now: plots.centre_posterior(substructure.detection(now), now.extent, _check(now)),
+        lambda snapshot: plots.centre_posterior(substructure.detection(snapshot), snapshot.extent, _check(snapshot)),
         "Orange is where an object's centre could be, and blue stars probably belong to it. Click anywhere to plant "
         "a simulated object, and see whether it is found.",
         "P(v) = (1 − f) N(v; v₀, σ₀) + f N(v; v_object, σ_object), with f = 0 outside the disc",
@@ -136,14 +145,14 @@ VIEWS = {
         plants=True,
     ),
     "velocities": View(
-        lambda now: plots.velocity_histogram(substructure.detection(now)),
+        lambda snapshot: plots.velocity_histogram(substructure.detection(snapshot)),
         "The members' velocities, with each population's Gaussian scaled to its membership. An object hardly shows "
         "here: it stands out only in its own patch of sky.",
         "N = Σ membership",
         CUTS,
     ),
     "marginals": View(
-        lambda now: plots.marginals(substructure.detection(now), _check(now)),
+        lambda snapshot: plots.marginals(substructure.detection(snapshot), _check(snapshot)),
         "Where a posterior lies on its dashed prior, the data have said nothing. Radius and share have logarithmic "
         "axes.",
         "posterior ∝ likelihood × prior",
@@ -163,13 +172,14 @@ VIEWS = {
         is_slow=True,
     ),
     "search_corner": View(
-        lambda now: plots.posterior_corner(substructure.detection(now), _check(now)),
+        lambda snapshot: plots.posterior_corner(substructure.detection(snapshot), _check(snapshot)),
         "Every pair of the eight parameters, over the whole prior. v₀ and σ₀ are the primary's.",
         "posterior ∝ likelihood × prior",
         CUTS,
     ),
     "mean_map": _map(
-        "v_kms", "The mean velocity in a moving window. A patch of one colour may be an object, or a few stars' luck."
+        "v_kms",
+        "The mean velocity in a moving window. A patch of one colour may be an object, or the chance of a few stars.",
     ),
     "sigma_map": _map(
         "sigma_kms", "The dispersion in a moving window, less the measurement errors. A dark patch is cold."
@@ -187,19 +197,21 @@ VIEWS = {
         controls=("n_mocks",),
     ),
     "sensitivity": View(
-        lambda now: plots.sensitivity(substructure.stars(now), job_result(now, "sensitivity")),
+        lambda snapshot: plots.sensitivity(substructure.stars(snapshot), job_result(snapshot, "sensitivity")),
         "The planted object is put in each cell in turn, ten times. Where it is missed, this catalogue rules nothing "
         "out.",
         "found if ln B > 2.5 in the right place",
     ),
     "pair": View(
-        lambda now: plots.centre_posterior(substructure.pair(now), now.extent),
+        lambda snapshot: plots.centre_posterior(substructure.pair(snapshot), snapshot.extent),
         "Two objects fitted together, each confined to its box. The first has Cut 1's priors, the second Cut 2's.",
         "P(v) = f₀ N₀ + f₁ N₁ + f₂ N₂",
         ("box_pc",),
     ),
     "pair_velocities": View(
-        lambda now: plots.velocity_histogram(substructure.pair(now)), "All three populations.", "N = Σ membership"
+        lambda snapshot: plots.velocity_histogram(substructure.pair(snapshot)),
+        "All three populations.",
+        "N = Σ membership",
     ),
     "pair_table": View(
         _pair_table,
@@ -207,14 +219,14 @@ VIEWS = {
         controls=("box_pc",),
     ),
     "nature": View(
-        lambda now: Table((nature := _nature(now)).title(), nature.summary()),
+        lambda snapshot: Table((nature := _nature(snapshot)).title(), nature.summary()),
         "These hold only if the object is real and in equilibrium. Stars alone are taken to have M/L = 2, and "
         "binaries to add 30%.",
         "M½ = 3σ² r½ / G",
         ("object_shown",),
     ),
     "jacobi": View(
-        lambda now: plots.jacobi_radius(_nature(now)),
+        lambda snapshot: plots.jacobi_radius(_nature(snapshot)),
         "The host's tide strips what lies beyond the Jacobi radius. The object can survive only at distances where "
         "that exceeds its size.",
         "r_J = d [m / (M(<d) (3 − d ln M / d ln r))]^⅓",
@@ -286,3 +298,7 @@ PAGES = {
         has_draft=True,
     ),
 }
+
+
+def pages() -> dict[str, Page]:
+    return PAGES

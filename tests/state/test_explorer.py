@@ -11,8 +11,8 @@ import pytest
 import dsph_explorer as de
 from dsph_explorer.models.gravity import GRAVITIES
 from dsph_explorer.plots.chart import Chart, Table
-from dsph_explorer.state.explorer import settings_file
 from dsph_explorer.state.links import apply_query, to_query
+from dsph_explorer.state.saving import settings_file
 from dsph_explorer.views.frames import make_frame
 from dsph_explorer.views.index import VIEWS, all_pages
 

@@ -20,6 +20,7 @@ from dsph_explorer.export.report.document import Document, Row
 from dsph_explorer.plots import mass as mass_plots
 from dsph_explorer.plots import membership as plots
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, RED, Chart
+from dsph_explorer.plots.compare import against_luminosity, star_mass_spread
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.plots.mass import Curve, Series
 
@@ -202,7 +203,7 @@ def _models(document: Document, cases: list[_Case]) -> None:
     ]
     document.figure(
         "Figs 9 and 12, as_published; before cleaning is our fit to the mixture model's members",
-        *(mass_plots.against_luminosity(weighings, m) for m in (False, True)),
+        *(against_luminosity(weighings, m) for m in (False, True)),
     )
     by_key = {c.stars.galaxy.key: c for c in cases}
     fornax = (mass_plots.chi2_profile(by_key["fornax"].mond, name) for name in ("beta", "mass_to_light"))
@@ -212,7 +213,7 @@ def _models(document: Document, cases: list[_Case]) -> None:
 
 
 def _spread(case: _Case) -> Chart:
-    return mass_plots.star_mass_spread(case.extent, [fit_jeans(members, "mond", True) for members in case.three])
+    return star_mass_spread(case.extent, [fit_jeans(members, "mond", True) for members in case.three])
 
 
 def _sculptor(document: Document, case: _Case) -> None:

@@ -1,0 +1,68 @@
+"""The Compare page."""
+
+from functools import partial
+
+from dsph_explorer.plots import compare as plots
+from dsph_explorer.plots.chart import Chart, Table
+from dsph_explorer.state import compare, mass
+from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.views.base import Page, View
+from dsph_explorer.views.mass import applies, kinds, model_settings
+
+
+def _census_table(snapshot: Snapshot) -> Table:
+    weighings, failures = compare.census(snapshot)
+    rows = [
+        (
+            w.name + "*" * w.is_simulated,
+            *(f"{fit.m300_msun.value / 1e6:.1f}" for fit in (w.generous, w.cleaned)),
+            *(f"{fit.mond_mass_to_light.value:.1f}" if fit.mond else "" for fit in (w.generous, w.cleaned)),
+        )
+        for w in weighings
+    ]
+    remark = "M300 is in 10⁶ M☉, and M/L is MOND's." + " * Simulated." * any(w.is_simulated for w in weighings)
+    return Table("Best fits", rows, ("Galaxy", "M300 before", "after", "M/L before", "after"), [remark], failures)
+
+
+def _spread(snapshot: Snapshot) -> Chart:
+    return plots.star_mass_spread(
+        snapshot.extent, [mass.best_fit(each, kinds(snapshot)[-1]) for each in compare.star_mass_spread(snapshot)]
+    )
+
+
+VIEWS = {
+    "m300": View(
+        lambda snapshot: plots.against_luminosity(compare.census(snapshot)[0], is_mond=False),
+        "Galaxies a hundred times apart in light hold about the same dark mass within 300 pc. "
+        '"Before cleaning" is the same fit to the mixture model\'s members.',
+        "M300 = M_halo(< 300 pc)",
+        ("star_mass_msun", "as_published"),
+    ),
+    "mond_ml": View(
+        lambda snapshot: plots.against_luminosity(compare.census(snapshot)[0], is_mond=True),
+        "MOND has no dark matter, so the M/L that it needs must be one that stars can have.",
+        "σ⁴ ∝ G M a₀ in isolation",
+        ("star_mass_msun", "as_published"),
+    ),
+    "census": View(_census_table, "Before and after the chosen method cleans each sample.", controls=("as_published",)),
+    "spread": View(
+        _spread,
+        "The profile and its best fit at both ends of the plateau's range of m, and in the middle.",
+        "m₁ ≤ m ≤ m₂",
+        ("as_published",),
+        is_slow=True,
+    ),
+}
+
+
+def pages() -> dict[str, Page]:
+    light = ["tracer", "sersic_index"]
+    return {
+        "compare": Page(
+            "Compare",
+            ["m300 m300 m300 mond_ml mond_ml mond_ml", "census census spread spread chi2_surface chi2_surface"],
+            ["star_mass_msun", "method", "as_published", "halo", "mond", "chi2_of", *light, *model_settings()],
+            partial(applies, only_held=True),
+            has_draft=True,
+        )
+    }
