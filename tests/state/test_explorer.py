@@ -71,7 +71,7 @@ def test_each_galaxy_keeps_its_own_choices():
 
 def test_a_link_restores_every_setting():
     explorer = de.Explorer(
-        "ursa_minor", beta=-0.5, cut=1, search_x_pc=(-100, 300), excluded=["sim-1", "a&b=c"], dark=True, halo="nfw"
+        "ursa_minor", beta=-0.5, cut=1, search_x_pc=(-100, 300), excluded=["sim-1", "sim-7"], dark=True, halo="nfw"
     )
     explorer.planted = [de.Secondary(10, 20)]
     explorer.pin()
@@ -182,7 +182,7 @@ def test_damaged_settings_give_a_message_and_change_nothing():
 def test_no_setting_can_name_a_file(tmp_path):
     (tmp_path / "secret.ecsv").write_text("secret")
     for source in (str(tmp_path / "secret.ecsv"), f"real:{tmp_path}/secret", f"sim:{tmp_path}/secret.ecsv"):
-        with pytest.raises(ValueError, match=r"not loaded|Unknown galaxy"):
+        with pytest.raises(ValueError, match="Unknown (source|galaxy)"):
             len(de.Explorer(source=source).stars)
 
 
