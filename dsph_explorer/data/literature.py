@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import json
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -42,8 +43,10 @@ class Literature:
 
     Attributes
     ----------
-    key, name, papers : str
-        The key, the usual name, and the first author and year of each paper behind the figures.
+    key, name : str
+        The key and the usual name.
+    papers, feh_paper : str
+        The papers behind the structure and the motions, and the one behind the metallicity.
     is_confirmed : bool
         False for a system that may yet prove to be a star cluster, or no system at all.
     ra_deg, dec_deg, distance_kpc, magnitude_v : Measured
@@ -66,6 +69,7 @@ class Literature:
     name: str
     is_confirmed: bool
     papers: str
+    feh_paper: str
     ra_deg: Measured
     dec_deg: Measured
     distance_kpc: Measured
@@ -87,7 +91,8 @@ class Literature:
 def _measured(cell: str) -> Measured:
     if cell.startswith("<"):
         return Measured(float(cell[1:]), is_limit=True)
-    value, *errors = map(float, cell.split())
+    # Whole numbers stay ints: a galaxy's repr is in the checksum of release 0.1.0's checkpoints.
+    value, *errors = map(json.loads, cell.split())
     return Measured(value, errors[0], errors[-1]) if errors else Measured(value)
 
 
@@ -95,9 +100,9 @@ def _read_literature() -> dict[str, Literature]:
     lines = files(__package__).joinpath("dwarfs.txt").read_text(encoding="utf-8").splitlines()
     found = {}
     for row in csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="|"):
-        key, name, confirmed, papers = (row.pop(column) for column in ("key", "name", "is_confirmed", "papers"))
+        key, name, confirmed, papers, feh_paper = map(row.pop, ("key", "name", "is_confirmed", "papers", "feh_paper"))
         figures = {column: _measured(cell) for column, cell in row.items() if cell}
-        found[key] = Literature(key, name, confirmed == "yes", papers, **figures)
+        found[key] = Literature(key, name, confirmed == "yes", papers, feh_paper, **figures)
     return found
 
 
