@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn
 
 from dsph_explorer import __version__
-from dsph_explorer.cli import data, mass, membership, populations, repeating, serve, simulate, substructure, survey
+from dsph_explorer.cli import data, lessons, mass, membership, populations, repeating, serve, simulate, substructure, survey
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,6 +20,6 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     serve.add_dashboard(parser)
     commands = parser.add_subparsers(title="commands")
-    for area in (membership, mass, substructure, populations, survey, data, simulate, repeating, serve):
+    for area in (membership, mass, substructure, populations, survey, data, simulate, repeating, lessons, serve):
         area.register(commands)
     return parser
