@@ -17,13 +17,19 @@ from .app.shell import panel as panel
 from .data.catalog import Catalog as Catalog
 from .data.download import example as example
 from .data.download import fetch as fetch
+from .data.galaxy import DWARFS as DWARFS
 from .data.galaxy import GALAXIES as GALAXIES
 from .data.galaxy import Galaxy as Galaxy
+from .data.galaxy import get_galaxy as get_galaxy
 from .data.planting import Secondary as Secondary
 from .data.planting import plant as plant
 from .data.reading.reader import read_catalog as read_catalog
+from .data.simulation import SimulatedPopulation as SimulatedPopulation
+from .data.simulation import SimulatedSurvey as SimulatedSurvey
+from .data.simulation import SimulationSpec as SimulationSpec
 from .data.simulation import mystery_galaxy as mystery_galaxy
 from .data.simulation import simulate as simulate
+from .data.spectra import Spectra as Spectra
 from .errors import InputError as InputError
 from .inference.priors import LogUniform as LogUniform
 from .inference.priors import Uniform as Uniform
@@ -42,6 +48,7 @@ from .models.jeans import sigma_los as sigma_los
 from .models.mond import Mond as Mond
 from .models.mond import RarMond as RarMond
 from .models.mond import StandardMond as StandardMond
+from .models.orbits import OrbitDistribution as OrbitDistribution
 from .models.parameters import parameter as parameter
 from .models.tracers import Exponential as Exponential
 from .models.tracers import King as King

@@ -12,6 +12,8 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def shared():
     """The folder of real catalogues and reference values, which are not ours to distribute."""
     if not (SHARED / "data").is_dir():
+        if SHARED.exists():
+            pytest.fail("../shared is there, but its data folder is not")
         pytest.skip("needs the real catalogues and reference values in ../shared")
     return SHARED
 
@@ -28,3 +30,12 @@ def _empty_download_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DSPH_EXPLORER_CACHE", str(tmp_path_factory.mktemp("downloads")))
         yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where ../shared is there, a test that needs it has no reason to skip."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and SHARED.exists() and "shared" in item.fixturenames:
+        report.outcome, report.longrepr = "failed", f"Skipped although ../shared is there: {report.longrepr[-1]}"
+    return report

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -119,7 +120,9 @@ def test_the_report_stands_alone_and_says_what_is_simulated(tmp_path):
         "of the relief survives",
     ):
         assert expected in page
-    assert "http" not in page.replace("data:image/png;base64,", "\0").split("\0")[0]
+    text = re.sub(r'"data:image/png;base64,[\w+/=]+"', "", page)
+    assert text.endswith("</html>")
+    assert not re.search(r"http|//|url\(|<script|\bnan\b", text)
     assert page.count("<img") == page.count('src="data:') > 30
 
 

@@ -60,4 +60,6 @@ def with_catalog(snapshot: Snapshot, stars: Catalog, source: str) -> tuple[Snaps
         raise InputError(f"At most {MOST_CATALOGS} catalogues can be loaded at once. Use survey for more.")
     excluded = tuple(dict.fromkeys(name for found in followed.values() for name in found))
     lost = tuple(name for name, found in followed.items() if not found)
+    if any(found != [name] for name, found in followed.items()) or (old is not None and len(old) != len(stars)):
+        turned = turned.changed(pinned=None)  # a pin may hold exclusions, under the old names
     return replace(turned.changed(excluded=excluded), catalogs=catalogs, selected=()), lost

@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 from dsph_explorer.analysis.dispersion import DispersionProfile
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.data.catalog import Catalog
-from dsph_explorer.identity import Spec
+from dsph_explorer.identity import Spec, digest
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.progress import Progress
 from dsph_explorer.state import membership, scopes, sources
@@ -28,6 +28,16 @@ Arguments = ParamSpec("Arguments")
 
 class _DraftIsReady(Exception):
     pass
+
+
+def _annotations_digest(stars: Catalog) -> str:
+    """A result shows its catalogue's file name, spare columns and truth, on which no number depends.
+
+    Users share a result only if they share those too, so that one's upload, or a mystery's truth, reaches no other.
+    """
+    kept = stars.provenance
+    table = kept and (kept.columns, kept.dropped, {c.info.name: repr(c.tolist()) for c in kept.original.itercols()})
+    return digest(stars.source, stars.citation, stars.notes, table, stars.truth and stars.truth.origin)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,10 +105,8 @@ class Snapshot(Settings):
         key = function, args, tuple(options.items())
         return self.cache.get(key, partial(function, *args, **options), self.check_current)
 
-    def _key(self, spec: Spec[Data, Any], data: Data) -> tuple[str, Catalog]:
-        # A result shows its catalogue's file name, notes and truth, which are no part of the digest. So those who
-        # share a result must share the catalogue itself: one user's upload, or a mystery's truth, reaches no other.
-        return spec.key(data), self.stars
+    def _key(self, spec: Spec[Data, Any], data: Data) -> tuple[str, str]:
+        return spec.key(data), self.cached(_annotations_digest, self.stars)
 
     def has_result(self, spec: Spec[Data, Any], data: Data) -> bool:
         """Whether `result` would return at once."""
