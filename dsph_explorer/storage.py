@@ -37,7 +37,8 @@ def plain(value: Any) -> Any:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(plain(value), indent=2, ensure_ascii=False) + "\n"
+    """Strict JSON in ASCII, which survives any pipe."""
+    return json.dumps(plain(value), indent=2) + "\n"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import njit
+from numba.core import event
+
+from dsph_explorer.kernels.interrupts import InterruptKeeper
+
+event.register("numba:compiler_lock", InterruptKeeper())
 
 
 def _compiler(**options: Any) -> Callable[[Any], Any]:
