@@ -15,7 +15,7 @@ from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.identity import Spec, digest
 from dsph_explorer.plots.extent import Extent
-from dsph_explorer.progress import Progress
+from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.state import membership, scopes, sources
 from dsph_explorer.state.cache import RESULTS, Cache
 from dsph_explorer.state.jobs import Job, Task
@@ -57,6 +57,8 @@ class Snapshot(Settings):
         Whether an answer is wanted at once, however rough.
     check_current : callable
         Raises if the choices have moved on, so that long work can be abandoned.
+    on_progress : callable
+        Hears how the analyses that this snapshot starts are going.
     """
 
     _values: Mapping[str, Any]
@@ -66,6 +68,7 @@ class Snapshot(Settings):
     selected: tuple[int, ...] = ()
     is_draft: bool = False
     check_current: Callable[[], None] = lambda: None
+    on_progress: OnProgress = ignore_progress
     cache: Cache = RESULTS
 
     @property
@@ -108,14 +111,17 @@ class Snapshot(Settings):
     def _key(self, spec: Spec[Data, Any], data: Data) -> tuple[str, str]:
         return spec.key(data), self.cached(_annotations_digest, self.stars)
 
+    def _report(self, progress: Progress) -> None:
+        self.check_current()
+        self.on_progress(progress)
+
     def has_result(self, spec: Spec[Data, Any], data: Data) -> bool:
         """Whether `result` would return at once."""
         return self._key(spec, data) in self.cache
 
     def result(self, spec: Spec[Data, Result], data: Data) -> Result:
         """The finished ``spec.run(data)``. The run is abandoned if the choices move on."""
-        run = partial(spec.run, data, lambda _: self.check_current())
-        return self.cache.get(self._key(spec, data), run, self.check_current)
+        return self.cache.get(self._key(spec, data), partial(spec.run, data, self._report), self.check_current)
 
     def draft(
         self, spec: Spec[Data, Result], data: Data, is_fit_to_draw: Callable[[Result], bool] = lambda _: True
@@ -128,7 +134,7 @@ class Snapshot(Settings):
             drafts: list[Result] = []
 
             def stop_at_draft(progress: Progress) -> None:
-                self.check_current()
+                self._report(progress)
                 if progress.partial is not None and is_fit_to_draw(progress.partial):
                     drafts.append(progress.partial)
                     raise _DraftIsReady
