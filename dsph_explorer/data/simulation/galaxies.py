@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dsph_explorer.data.frame import PACE_SIGMA_KMS
 from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.data.simulation.surveys import is_ultra_faint
 from dsph_explorer.errors import InputError, choose, require_between
@@ -81,6 +82,8 @@ def typical_feh(galaxy: Galaxy) -> float:
 
 def typical_sigma_kms(galaxy: Galaxy) -> float:
     """The galaxy's measured dispersion; or else a usual one, but no more than half of a published limit."""
+    if galaxy.key == "ursa_minor":  # its planted objects are the paper's, so their host is too
+        return PACE_SIGMA_KMS
     usual_kms = ULTRA_FAINT_SIGMA_KMS if is_ultra_faint(galaxy) else TYPICAL_SIGMA_KMS
     published = galaxy.published and galaxy.published.sigma_kms
     return galaxy.sigma_kms or (min(usual_kms, published.value / 2) if published else usual_kms)

@@ -144,13 +144,13 @@ def published_membership(
     -------
     ndarray, shape (stars,)
     """
-    own_feh = stars.feh[stars.origin != Origin.FOREGROUND]
-    own = (v_sys_kms, own_feh.mean(), own_feh.std())
+    galaxy_feh = stars.feh[stars.origin != Origin.FOREGROUND]
+    galaxy = (v_sys_kms, galaxy_feh.mean(), galaxy_feh.std())
     foreground = (survey.foreground_mean_kms, FOREGROUND_FEH, FOREGROUND_FEH_SPREAD)
     ln_density = np.full((len(Origin), len(stars)), -np.inf)
     for origin in np.unique(stars.origin):
         sigma_kms = stars.sigma_kms[stars.origin == origin]
-        mean_kms, mean_feh, feh_spread = foreground if origin == Origin.FOREGROUND else own
+        mean_kms, mean_feh, feh_spread = foreground if origin == Origin.FOREGROUND else galaxy
         ln_density[origin] = (
             np.log(len(sigma_kms))
             + ln_normal(v_kms, mean_kms, np.mean(sigma_kms**2) + v_err_kms**2)

@@ -9,13 +9,12 @@ import numpy as np
 
 from dsph_explorer.data import sky
 from dsph_explorer.data.catalog import Catalog
-from dsph_explorer.data.frame import PACE_SIGMA_KMS
 from dsph_explorer.data.galaxy import Galaxy, get_galaxy
 from dsph_explorer.data.planting import PACE_OBJECTS, Secondary, plant
 from dsph_explorer.data.simulation import galaxies, observing
 from dsph_explorer.data.simulation.galaxies import SimulatedPopulation
 from dsph_explorer.data.simulation.stars import Field, TrueStars, bulk_velocity_kms
-from dsph_explorer.data.simulation.surveys import SimulatedSurvey, default_survey, is_ultra_faint
+from dsph_explorer.data.simulation.surveys import SimulatedSurvey, default_survey
 from dsph_explorer.data.truth import Origin, Truth
 from dsph_explorer.errors import InputError, choose, require_between
 from dsph_explorer.identity import Spec, digest
@@ -29,7 +28,6 @@ from dsph_explorer.units import KMS_PER_MASYR_KPC
 SIMULATOR_VERSION = 2
 # Two draws share an ID's prefix once in four thousand million.
 ID_DIGITS = 8
-USUAL_UNBOUND_FRACTION = 0.02
 # Stars times observing runs, which bounds the memory that a simulation takes.
 MOST_SPECTRA = 2_000_000
 
@@ -43,7 +41,7 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
     foreground_fraction: float | None = None
     unbound_fraction: float | None = None
     model: JeansModel | None = None
-    halo: str | None = None
+    halo: str = "compact_core"
     sigma_kms: float | None = None
     populations: int | tuple[SimulatedPopulation, ...] = 1
     metallicity_gradient: float = 0.0
@@ -64,7 +62,6 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise InputError(f"The seed must be a whole number, 0 or more, not {self.seed!r}.")
         limits = {
-            "unbound_fraction": (0, 0.9),
             "sigma_kms": (0.01, 300),
             "ellipticity": (0, 0.95),
             "gradient_kms_kpc": (-1e4, 1e4),
@@ -77,7 +74,7 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
                 require_between(name, getattr(self, name), low, high)
         if self.model is not None and not isinstance(self.model, JeansModel):
             raise InputError("model must be a JeansModel(tracer, gravity, anisotropy). For a halo by name, use halo=.")
-        if self.model is not None and (self.halo is not None or self.sigma_kms is not None):
+        if self.model is not None and (self.halo != SimulationSpec.halo or self.sigma_kms is not None):
             raise InputError("A model sets its own halo and dispersion. Give either model, or halo and sigma_kms.")
         if isinstance(self.populations, tuple) and self.populations:
             if not all(isinstance(population, SimulatedPopulation) for population in self.populations):
@@ -106,12 +103,12 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
         streams = np.random.default_rng([self.seed, zlib.crc32(galaxy.key.encode())]).spawn(4)
         stars_rng, spectra_rng, feh_rng, astrometry_rng = streams
         stars, sigma_kms = self._true_stars(field, stars_rng)
-        ra_deg, dec_deg = sky.from_tangent_plane(
-            *stars.offset_pc / (1000 * galaxy.distance_kpc), galaxy.ra_deg, galaxy.dec_deg
-        )
+        east_kpc, north_kpc = stars.offset_pc / 1000
+        east, north = east_kpc / galaxy.distance_kpc, north_kpc / galaxy.distance_kpc
+        ra_deg, dec_deg = sky.from_tangent_plane(east, north, galaxy.ra_deg, galaxy.dec_deg)
         bulk_kms = bulk_velocity_kms(galaxy, ra_deg, dec_deg, self.perspective)
         angle_deg = galaxy.position_angle_deg if self.gradient_angle_deg is None else self.gradient_angle_deg
-        bulk_kms[2] += self.gradient_kms_kpc * sky.to_major_axis(*stars.offset_pc, angle_deg)[0] / 1000
+        bulk_kms[2] += self.gradient_kms_kpc * sky.to_major_axis(east_kpc, north_kpc, angle_deg)[0]
         velocity_kms = stars.velocity_kms + bulk_kms * (stars.origin != Origin.FOREGROUND)
 
         observed = observing.observe_spectra(velocity_kms[2], survey, self.orbits, self.pulsating_fraction, spectra_rng)
@@ -146,16 +143,13 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
 
     def _field(self, galaxy: Galaxy) -> Field:
         """These choices with every default filled in."""
-        # The planted objects are the paper's, so their host has the paper's dispersion too.
-        host = replace(galaxy, sigma_kms=PACE_SIGMA_KMS) if galaxy.key == "ursa_minor" else galaxy
-        model = self.model or galaxies.default_model(host, self.halo or "compact_core", sigma_kms=self.sigma_kms)
+        model = self.model or galaxies.default_model(galaxy, self.halo, sigma_kms=self.sigma_kms)
         if isinstance(self.populations, tuple):
             populations = self.populations
         else:
             populations = galaxies.default_populations(galaxy, model, self.populations == 2, self.metallicity_gradient)
-        chosen = {
-            name: getattr(self, name) for name in ("n_stars", "foreground_fraction", "binary_fraction", "n_epochs")
-        }
+        names = ("n_stars", "foreground_fraction", "unbound_fraction", "binary_fraction", "n_epochs")
+        chosen = {name: getattr(self, name) for name in names}
         if self.pm_error_kms is not None:
             chosen["pm_error_masyr"] = self.pm_error_kms / (KMS_PER_MASYR_KPC * galaxy.distance_kpc)
         survey = replace(self.survey or default_survey(galaxy), **{k: v for k, v in chosen.items() if v is not None})
@@ -179,11 +173,9 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
 
     def _true_stars(self, field: Field, rng: np.random.Generator) -> tuple[TrueStars, float]:
         """All the stars in the field, and the members' true dispersion in km/s."""
-        count, unbound_fraction = int(field.survey.n_stars), self.unbound_fraction
-        if unbound_fraction is None:
-            unbound_fraction = 0 if is_ultra_faint(field.galaxy) else USUAL_UNBOUND_FRACTION
+        count = int(field.survey.n_stars)
         n_foreground = min(round(count * field.survey.foreground_fraction), count - 1)
-        n_unbound = int((count - n_foreground) * unbound_fraction)
+        n_unbound = int((count - n_foreground) * field.survey.unbound_fraction)
         members = field.members(count - n_foreground - n_unbound, rng)
         sigma_kms = float(np.sqrt(np.mean(np.concatenate([group.sigma_kms for group in members]) ** 2)))
         others = [field.debris(n_unbound, sigma_kms, rng), field.foreground(n_foreground, rng)]
@@ -198,7 +190,7 @@ def simulate(
     foreground_fraction: float | None = None,
     unbound_fraction: float | None = None,
     model: JeansModel | None = None,
-    halo: str | None = None,
+    halo: str = "compact_core",
     sigma_kms: float | None = None,
     populations: int | Sequence[SimulatedPopulation] = 1,
     metallicity_gradient: float = 0.0,
@@ -230,7 +222,7 @@ def simulate(
     model : JeansModel, optional
         Any tracer and gravity, with constant, Osipkov-Merritt or Cuddeford anisotropy. By default, Plummer stars of
         M/L = 1 with β = -0.35 in `halo`. The catalogue's galaxy takes the size of the stars that are drawn.
-    halo : {"compact_core", "core", "cusp"}, optional
+    halo : {"compact_core", "core", "cusp"}
         The default model's halo: a core of 0.75 half-light radii (the default) or of 3, or NFW.
     sigma_kms : float, optional
         The default model's dispersion, in place of the galaxy's measured one.

@@ -101,7 +101,9 @@ class Field:
             radius_pc = np.hypot(*place_pc[:2])
             feh = population.draw_feh(radius_pc / self.galaxy.half_light_pc, rng)
             velocity = np.stack([*sky.from_major_axis(major, minor, self.galaxy.position_angle_deg), away])
-            groups.append(self._own(Origin.MEMBER, index, place_pc[:2], velocity, feh, function.sigma_los(radius_pc)))
+            groups.append(
+                self._galaxy_stars(Origin.MEMBER, index, place_pc[:2], velocity, feh, function.sigma_los(radius_pc))
+            )
         return groups
 
     def debris(self, count: int, sigma_kms: float, rng: np.random.Generator) -> TrueStars:
@@ -114,7 +116,7 @@ class Field:
             place_pc = np.hstack([place_pc, drawn[:, self._is_seen(drawn)]])
         place_pc, sigma = place_pc[:, :count], np.full(count, UNBOUND_SIGMAS * sigma_kms)
         feh = self.populations[-1].draw_feh(np.hypot(*place_pc) / self.galaxy.half_light_pc, rng)
-        return self._own(Origin.UNBOUND, -1, place_pc, sigma * rng.normal(size=(3, count)), feh, sigma)
+        return self._galaxy_stars(Origin.UNBOUND, -1, place_pc, sigma * rng.normal(size=(3, count)), feh, sigma)
 
     def foreground(self, count: int, rng: np.random.Generator) -> TrueStars:
         """Draw Milky Way stars, evenly over the field."""
@@ -123,7 +125,7 @@ class Field:
             np.full(count, Origin.FOREGROUND, dtype=np.int8),
             np.full(count, -1, dtype=np.int8),
             _around(self.radius_pc * np.sqrt(rng.random(count)), rng),
-            rng.normal([[0], [0], [self.survey.foreground_mean_kms]], sigma, (3, count)),
+            rng.normal(np.array([[0], [0], [self.survey.foreground_mean_kms]]), sigma, (3, count)),
             FOREGROUND_KPC * rng.lognormal(0, FOREGROUND_LN_SCATTER, count),
             rng.normal(FOREGROUND_FEH, FOREGROUND_FEH_SPREAD, count),
             sigma,
@@ -143,12 +145,12 @@ class Field:
             )
         return is_seen
 
-    def _own(
+    def _galaxy_stars(
         self, origin: Origin, population: int, round_pc: Array, velocity_kms: Array, feh: Array, sigma_kms: Array
     ) -> TrueStars:
-        labels = (np.full(len(feh), label, dtype=np.int8) for label in (origin, population))
+        origins, populations = (np.full(len(feh), label, dtype=np.int8) for label in (origin, population))
         distance_kpc = np.full(len(feh), float(self.galaxy.distance_kpc))
-        return TrueStars(*labels, self._flattened(round_pc), velocity_kms, distance_kpc, feh, sigma_kms)
+        return TrueStars(origins, populations, self._flattened(round_pc), velocity_kms, distance_kpc, feh, sigma_kms)
 
 
 def _around(radius_pc: Array, rng: np.random.Generator) -> Array:

@@ -1,6 +1,6 @@
 """How a simulated galaxy is observed unless the user says otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,6 +47,8 @@ class SimulatedSurvey:
         The median error of a proper motion, where they are asked for. Gaia's is about 0.2 at G = 19.
     feh_error : float
         The error of [Fe/H], in dex.
+    unbound_fraction : float
+        The share of the galaxy's stars that are debris.
     """
 
     n_stars: int
@@ -62,6 +64,7 @@ class SimulatedSurvey:
     repeat_share: float = 0.4
     pm_error_masyr: float = 0.2
     feh_error: float = 0.2
+    unbound_fraction: float = 0.02
 
     def __post_init__(self) -> None:
         limits = {
@@ -78,6 +81,7 @@ class SimulatedSurvey:
             "repeat_share": (0, 1),
             "pm_error_masyr": (1e-9, 100),
             "feh_error": (1e-6, 10),
+            "unbound_fraction": (0, 0.9),
         }
         for name, (low, high) in limits.items():
             require_between(name, getattr(self, name), low, high)
@@ -127,6 +131,5 @@ def default_survey(galaxy: Galaxy) -> SimulatedSurvey:
     flux = (galaxy.luminosity_lsun or 0) / 3000 * (30 / galaxy.distance_kpc) ** 2
     n_members, foreground_fraction = np.clip(40 * np.sqrt(flux), 12, 120), 0.6
     n_stars = round(n_members / (1 - foreground_fraction))
-    return SimulatedSurvey(
-        n_stars, foreground_fraction, field_arcmin, 1.5, foreground_mean_kms, binary_fraction=0.5, n_epochs=4
-    )
+    survey = SimulatedSurvey(n_stars, foreground_fraction, field_arcmin, 1.5, foreground_mean_kms)
+    return replace(survey, binary_fraction=0.5, n_epochs=4, unbound_fraction=0)
