@@ -1,4 +1,8 @@
-"""The spherical Jeans equation on a grid uniform in t, where t is ln r for a tracer without an edge."""
+"""Integrals on a grid that is uniform in t, where t is ln r for a tracer without an edge.
+
+Tables have shape (models, nodes). One that has a single row serves every model. The kernels know no formula for a
+density, a mass or β(r): all of these reach them as tables.
+"""
 
 import numpy as np
 
@@ -9,82 +13,144 @@ from dsph_explorer.units import Array
 GHOSTS = 5
 # The Abel weights start this many nodes inside the projected radius.
 ABEL_LEAD = 2
+# Euler-Maclaurin: the trapezoid sum from node i lacks the sum over k of END_CORRECTION[k - 1] (f[i+k] - f[i-k]).
+# These are the series 1/12, -11/720, 191/60480, -2497/3628800, 14797/95800320 in odd central differences,
+# multiplied out. They lift the sum to twelfth order.
+END_CORRECTION = (
+    0.0728999506473465,
+    -0.0224787307599808,
+    0.00572851844336219,
+    -0.000961879876810432,
+    7.72283432873711e-05,
+)
+# An integrand that still falls by less than this from node to node is cut at the last one, not continued.
+SLOWEST_TAIL = 0.99
 
 
 @vector_kernel
-def _radial_pressure(
-    x: Array, ln_x: Array, tracer: Array, g: Array, anisotropy: Array, stencil: Array, work: Array
-) -> None:
-    """Fills work[0] with ν σ_r² and work[1] with β ν σ_r² / x², both in units of the step."""
-    beta0, delta, turn_squared = anisotropy[0], anisotropy[1], anisotropy[2] ** 2
-    pressure, skew, factor, integrand = work[0], work[1], work[2], work[3]
-    n = len(x)
-    for i in range(n):
-        ln_factor = 2 * beta0 * ln_x[i]
-        if delta != 0:
-            ln_factor += delta * np.log1p(x[i] * x[i] / turn_squared)
-        factor[i] = np.exp(ln_factor)
-        integrand[i] = factor[i] * tracer[i] * g[i]
-    outside = 0.0
-    for i in range(n - 1, -1, -1):
-        pressure[i] = outside + 0.5 * integrand[i]
-        outside += integrand[i]
-    # The Euler-Maclaurin end correction lifts the trapezoid sum to twelfth order.
-    inner = pressure[GHOSTS : n - GHOSTS]
-    for k in range(1, GHOSTS + 1):
-        above, below = integrand[GHOSTS + k :], integrand[GHOSTS - k :]
-        for i in range(len(inner)):
-            inner[i] += stencil[k - 1] * (above[i] - below[i])
-    for i in range(n):
-        pressure[i] /= factor[i]
-        skew[i] = pressure[i] * (beta0 / (x[i] * x[i]) + delta / (x[i] * x[i] + turn_squared))
+def integrate_inwards(source: Array, factor: Array) -> Array:
+    """(1 / factor) times the integral of factor × source from each node to infinity, in units of the step.
 
+    Parameters
+    ----------
+    source, factor : ndarray of shape (models or 1, nodes)
+        Beyond the last node their product is continued as a power law.
 
-@vector_kernel
-def sigma_los(grid: Array, stencil: Array, g: Array, anisotropy: Array, nodes: Array) -> Array:
-    """Line-of-sight dispersions, of shape (models, radii).
-
-    grid: rows x, ln x, ν dx/dt, dx/dt, the Abel weights, and step / Σ; x is r over the tracer's scale.
-    g: (models, nodes), the acceleration times the tracer's scale.
-    anisotropy: (models, 3), holding β0, δ and the turning radius over the tracer's scale.
-    nodes: each projected radius as a fractional node number.
+    Returns
+    -------
+    ndarray of shape (models, nodes)
     """
-    x, ln_x, tracer, stretch, abel, per_surface = grid[0], grid[1], grid[2], grid[3], grid[4], grid[5]
-    n = len(x)
-    is_needed = np.zeros(n, np.bool_)
-    for node in nodes:
-        is_needed[np.uint32(node)] = True
-    cells = np.nonzero(is_needed)[0]
-    for cell in cells:
-        is_needed[cell - 1 : cell + 3] = True
-    work, sigma, cubic = np.empty((4, n)), np.empty(n), np.empty((n, 4))
-    result = np.empty((len(g), len(nodes)))
-    for model in range(len(g)):
-        _radial_pressure(x, ln_x, tracer, g[model], anisotropy[model], stencil, work)
+    models, n = max(len(source), len(factor)), source.shape[1]
+    result, integrand = np.empty((models, n)), np.empty(n)
+    w1, w2, w3, w4, w5 = END_CORRECTION
+    for model in range(models):
+        row, weight, integral = source[min(model, len(source) - 1)], factor[min(model, len(factor) - 1)], result[model]
         for i in range(n):
-            work[0, i] *= stretch[i]
-            work[1, i] *= stretch[i]
+            integrand[i] = weight[i] * row[i]
+        ratio = integrand[n - 1] / integrand[n - 2]
+        outside = integrand[n - 1] * ratio / (1 - ratio) if 0 < ratio < SLOWEST_TAIL else 0.0
+        for i in range(n - 1, -1, -1):
+            integral[i] = outside + 0.5 * integrand[i]
+            outside += integrand[i]
+        f = integrand
+        for i in range(n - 2 * GHOSTS):
+            near = w1 * (f[i + 6] - f[i + 4]) + w2 * (f[i + 7] - f[i + 3]) + w3 * (f[i + 8] - f[i + 2])
+            integral[i + GHOSTS] += near + w4 * (f[i + 9] - f[i + 1]) + w5 * (f[i + 10] - f[i])
+        for i in range(n):
+            integral[i] /= weight[i]
+    return result
+
+
+@vector_kernel
+def project(grid: Array, c0: Array, c2: Array, c4: Array, positions: Array) -> Array:
+    """The square root of the mean of (c0 + c2 R²/r² + c4 R⁴/r⁴) / ν along each line of sight, weighted by ν.
+
+    Parameters
+    ----------
+    grid : ndarray of shape (5, nodes)
+        Rows x², 1 / x², dx/dt, the Abel weights, and 1 / Σ. x is r over the tracer's scale.
+    c0, c2, c4 : ndarray of shape (models, nodes)
+        `c4` may have no rows.
+    positions : ndarray of shape (models or 1, radii)
+        Each projected radius as a fractional node number.
+
+    Returns
+    -------
+    ndarray of shape (models, radii)
+        0 where the mean is negative.
+    """
+    x_squared, per_x_squared, dx_dt, abel, per_surface = grid[0], grid[1], grid[2], grid[3], grid[4]
+    n = len(dx_dt)
+    holds_radius, is_needed = np.zeros(n, np.bool_), np.zeros(n, np.bool_)
+    for row in range(len(positions)):
+        for k in range(positions.shape[1]):
+            holds_radius[np.uint32(positions[row, k])] = True
+    for i in range(1, n - 2):
+        if holds_radius[i]:
+            is_needed[i - 1] = is_needed[i] = is_needed[i + 1] = is_needed[i + 2] = True
+    terms, root, cubic = np.zeros((3, n)), np.empty(n), np.empty((n, 4))
+    result = np.empty((len(c0), positions.shape[1]))
+    for model in range(len(c0)):
+        for i in range(n):
+            terms[0, i] = c0[model, i] * dx_dt[i]
+            terms[1, i] = c2[model, i] * dx_dt[i] * per_x_squared[i]
+        if len(c4):
+            for i in range(n):
+                terms[2, i] = c4[model, i] * dx_dt[i] * per_x_squared[i] * per_x_squared[i]
         for i in range(n):
             if is_needed[i]:
-                pressure, skew = work[0, i - ABEL_LEAD : n - GHOSTS], work[1, i - ABEL_LEAD : n - GHOSTS]
-                total, x_squared = 0.0, x[i] * x[i]
-                for j in range(len(pressure)):
-                    total += abel[j] * (pressure[j] - x_squared * skew[j])
-                sigma[i] = np.sqrt(max(total * per_surface[i], 0.0))
-        for cell in cells:
-            a, b, c, d = sigma[cell - 1], sigma[cell], sigma[cell + 1], sigma[cell + 2]
-            cubic[cell, 0], cubic[cell, 1] = b, c - a / 3 - b / 2 - d / 6
-            cubic[cell, 2], cubic[cell, 3] = (a + c) / 2 - b, (d - a) / 6 + (b - c) / 2
-        for k in range(len(nodes)):
-            at = np.uint32(nodes[k])
-            s = nodes[k] - at
-            result[model, k] = cubic[at, 0] + s * (cubic[at, 1] + s * (cubic[at, 2] + s * cubic[at, 3]))
+                a, b, c = terms[0, i - ABEL_LEAD :], terms[1, i - ABEL_LEAD :], terms[2, i - ABEL_LEAD :]
+                total, r_squared = 0.0, x_squared[i]
+                for j in range(len(a) - GHOSTS):
+                    total += abel[j] * (a[j] + r_squared * (b[j] + r_squared * c[j]))
+                root[i] = np.sqrt(max(total * per_surface[i], 0.0))
+        # The cubic through the four nodes around each cell, as a polynomial in the place within the cell.
+        for i in range(1, n - 2):
+            if holds_radius[i]:
+                p, q, r, s = root[i - 1], root[i], root[i + 1], root[i + 2]
+                cubic[i, 0], cubic[i, 1] = q, r - p / 3 - q / 2 - s / 6
+                cubic[i, 2], cubic[i, 3] = (p + r) / 2 - q, (s - p) / 6 + (q - r) / 2
+        wanted = positions[min(model, len(positions) - 1)]
+        for k in range(len(wanted)):
+            at = np.uint32(wanted[k])
+            u = wanted[k] - at
+            result[model, k] = cubic[at, 0] + u * (cubic[at, 1] + u * (cubic[at, 2] + u * cubic[at, 3]))
+    return result
+
+
+@vector_kernel
+def hermite(values: Array, slopes: Array, positions: Array) -> Array:
+    """Cubic Hermite interpolation along each row, continued as a straight line beyond the ends.
+
+    Parameters
+    ----------
+    values, slopes : ndarray of shape (models or 1, nodes)
+        The slopes are per node.
+    positions : ndarray of shape (models or 1, points)
+        Fractional node numbers.
+
+    Returns
+    -------
+    ndarray of shape (models, points)
+    """
+    models, last = max(len(values), len(positions)), values.shape[1] - 1.000001
+    result = np.empty((models, positions.shape[1]))
+    for model in range(models):
+        row = min(model, len(values) - 1)
+        value, slope, wanted = values[row], slopes[row], positions[min(model, len(positions) - 1)]
+        for k in range(len(wanted)):
+            inside = min(wanted[k], last) if wanted[k] > 0 else 0.0
+            left = np.uint32(inside)
+            right = left + np.uint32(1)
+            u, rise = inside - left, value[right] - value[left]
+            bend = (1 - u) * (slope[left] - rise) + u * (rise - slope[right])
+            result[model, k] = value[left] + u * (rise + (1 - u) * bend) + (wanted[k] - inside) * slope[left]
     return result
 
 
 @vector_kernel
 def span(values: Array) -> tuple[float, float]:
-    """The least and greatest value; NaN if any value is."""
+    """The least and greatest value of a one-dimensional array; NaN if any value is."""
     low, high, total = np.inf, -np.inf, 0.0
     for value in values:
         low, high, total = min(low, value), max(high, value), total + value

@@ -1,12 +1,15 @@
 """Dark-matter halos. Each is only its mathematics; see `Halo`."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import gammainc, gammaln, hyp2f1
 
 from dsph_explorer.models.gravity import Halo
 from dsph_explorer.models.parameters import parameter
+from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import Array
 
 # Below this y the closed forms of the cored masses cancel, and their series take over.
@@ -58,7 +61,7 @@ class Zhao(Halo, key="zhao", label="Generalised NFW"):
     """ρ ∝ y^-inner (1 + y^sharpness)^((inner - outer) / sharpness). Fits vary the inner slope."""
 
     radius_span = CUSPED_RADIUS_SPAN
-    inner_slope: float = parameter("Inner slope γ", "", (0, 1.5), default=1.0, log=False, valid=(0, 2.5))
+    inner_slope: float = parameter("Inner slope γ", "", (0, 1.5), default=1.0, log=False, valid=(-1, 2.5), symbol="γ")
     outer_slope: float = parameter("Outer slope", "", (2.5, 7), default=3.0, log=False, free=False, valid=(2, 10))
     sharpness: float = parameter("Sharpness of the turn", "", (0.5, 3), default=1.0, log=False, free=False)
 
@@ -76,7 +79,7 @@ class Zhao(Halo, key="zhao", label="Generalised NFW"):
 class CoreNFW(NFW, key="core_nfw", label="coreNFW"):
     """The NFW mass times tanh(r / core)^n (Read, Agertz & Collins 2016). n = 1 is a flat core."""
 
-    core_pc: float = parameter("Core radius", "pc", (10, 2000), default=300.0)
+    core_pc: float = parameter("Core radius", "pc", (10, 2000), default=300.0, symbol="r_c")
     core_strength: float = parameter("Core strength n", "", (0, 1), default=1.0, log=False, free=False)
 
     def shape_mass(self, y: Array) -> Array:
@@ -90,7 +93,7 @@ class Einasto(Halo, key="einasto", label="Einasto"):
     """ρ ∝ exp(-(2/α) (y^α - 1)): the density and radius are those at which the slope is -2."""
 
     radius_span = CUSPED_RADIUS_SPAN
-    alpha: float = parameter("Einasto shape α", "", (0.1, 1), default=0.17, valid=(0.05, 3))
+    alpha: float = parameter("Einasto shape α", "", (0.1, 1), default=0.17, valid=(0.05, 3), symbol="α")
 
     def shape_density(self, y: Array) -> Array:
         return np.exp(-2 / self.alpha * (y**self.alpha - 1))
@@ -110,3 +113,47 @@ class PseudoIsothermal(Halo, key="pseudo_isothermal", label="Pseudo-isothermal")
 
     def shape_mass(self, y: Array) -> Array:
         return np.where(y < SERIES_BELOW, y * y * y / 3, y - np.arctan(y))
+
+
+@dataclass(frozen=True)
+class Flexible(Halo, key="flexible", label="Flexible halo"):
+    """ρ ∝ y^-inner (1 + y)^(inner - outer), given by its mass and not its density.
+
+    The stars fix the mass near the half-light radius whatever the shape, so these parameters are nearly independent.
+
+    Parameters
+    ----------
+    radius_pc : float
+        The scale radius.
+    mass_msun : float
+        The dark mass inside `pivot_pc`.
+    inner_slope : float
+        0 is a core and 1 the cusp of NFW. The prior runs below 0 so that a core does not lie at its edge.
+    outer_slope : float
+    pivot_pc : float
+        A fit sets it to the deprojected half-light radius.
+    """
+
+    rho_msun_pc3: ClassVar[float]  # type: ignore[misc]
+    radius_pc: float = parameter(
+        "Halo radius", "pc", (20, 20_000), start=1000, symbol="r_s", half_light_radii=(0.3, 30)
+    )
+    mass_msun: float = parameter("Dark mass in r½", "M☉", (1e3, 1e10), start=1e7, valid=(0, 1e16), symbol="M½")
+    inner_slope: float = parameter(
+        "Inner slope γ", "", (-0.3, 1.6), default=1.0, log=False, valid=(-1, 2.5), symbol="γ"
+    )
+    outer_slope: float = parameter("Outer slope", "", (3, 4.5), default=3.0, log=False, valid=(2, 10), symbol="δ")
+    pivot_pc: float = 300.0
+
+    @classmethod
+    def for_galaxy(cls, tracer: Tracer, galactocentric_kpc: float) -> Self:
+        return cls.at_start(pivot_pc=tracer.half_light_3d_pc)
+
+    @cached_property  # type: ignore[no-redef]
+    def rho_msun_pc3(self) -> Array:  # type: ignore[override]
+        """The density scale that gives `mass_msun`."""
+        return self.mass_msun / (4 * np.pi * self.radius_pc**3 * self.shape_mass(self.pivot_pc / self.radius_pc))
+
+    def shape_density(self, y: Array) -> Array:
+        ln_turn = np.log1p(y)
+        return np.exp(self.inner_slope * (ln_turn - np.log(y)) - self.outer_slope * ln_turn)

@@ -5,26 +5,45 @@ The recipe is μ(√(g² + g_ext²) / a0) g = g_N. It is one-dimensional, not a 
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
-from dsph_explorer.caching import remembered
+from dsph_explorer.caching import cached
 from dsph_explorer.errors import require_between
 from dsph_explorer.models.gravity import Gravity
 from dsph_explorer.models.parameters import parameter
+from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import METRES_PER_PC, Array, G
 
 
 @dataclass(frozen=True)
 class Mond(Gravity, key="mond", label="MOND"):
-    """With the simple function μ = x / (1 + x). `galactocentric_kpc=math.inf` is an isolated galaxy."""
+    """MOND with the simple function μ = x / (1 + x). For another function, a subclass replaces `boost`.
+
+    Parameters
+    ----------
+    galactocentric_kpc : float
+        The distance D from the host's centre. ``math.inf`` is an isolated galaxy.
+    a0_m_s2 : float
+        Milgrom's acceleration.
+    host_speed_kms : float
+        The host's circular speed v there: the external field is v² / D.
+    """
 
     galactocentric_kpc: float = math.inf
-    a0_m_s2: float = parameter("MOND a₀", "m/s²", (3e-11, 5e-10), default=1.2e-10, free=False, valid=(1e-13, 1e-7))
+    a0_m_s2: float = parameter(
+        "MOND a₀", "m/s²", (3e-11, 5e-10), default=1.2e-10, valid=(1e-13, 1e-7), can_be_fitted=False
+    )
     host_speed_kms: float = parameter(
-        "External field √(g D)", "km/s", (0, 300), default=170.0, log=False, free=False,
-        valid=(0, 3000),
-    )  # fmt: skip
+        "External field √(g D)", "km/s", (0, 300), default=170.0, log=False, valid=(0, 3000), can_be_fitted=False
+    )
+
+    namespace: ClassVar[str] = "mond"
+
+    @classmethod
+    def for_galaxy(cls, tracer: Tracer, galactocentric_kpc: float) -> Self:
+        return cls.at_start(galactocentric_kpc=galactocentric_kpc)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,7 +63,7 @@ class Mond(Gravity, key="mond", label="MOND"):
         return stellar_msun * np.exp(np.interp(np.log(newtonian), ln_y, ln_boost))
 
 
-@remembered(32)
+@cached(32)
 def _boost_table(kind: type[Mond], external: float) -> tuple[Array, Array]:
     """ln(g / g_N) against ln(g_N / a0), to 1e-6.
 

@@ -11,7 +11,8 @@ from dsph_explorer.errors import InputError, choose, require_between
 from dsph_explorer.inference.priors import LogNormal, LogUniform, Normal, Prior, SymmetricAnisotropy, Uniform
 from dsph_explorer.models.anisotropy import MOST_TANGENTIAL, Anisotropy
 from dsph_explorer.models.gravity import GRAVITIES, Gravity, Halo
-from dsph_explorer.models.jeans import JeansModel, mass_within_300pc, solve_batch
+from dsph_explorer.models.jeans import JeansModel
+from dsph_explorer.models.moments import Solver
 from dsph_explorer.models.mond import Mond
 from dsph_explorer.models.parameters import Parameter, parameters_of
 from dsph_explorer.models.tracers import Exponential, Plummer, Sersic, Tracer
@@ -181,7 +182,6 @@ class ModelSpace:
 
     def _solve(self, radius_pc: Array, samples: Samples) -> Array:
         anisotropy = self._anisotropy(samples)
-        anisotropy[:, 2:] /= self.tracer.scale_pc * self.stretch(samples)
         # The grid follows the priors, not the batch, so that a model's value does not depend on its company.
         limits = [self.held["beta"] + min(self.held["beta_rise"], 0), self.held.get("beta_outer", 0)]
         limits += [getattr(self.priors[name], "low", -3) for name in ("beta", "beta_outer") if name in self.priors]
@@ -190,9 +190,10 @@ class ModelSpace:
             rows = slice(start, start + MODELS_PER_BATCH)
             part = {name: values[rows] for name, values in samples.items()}
             gravity, stellar, stretch = self.gravities(part), self.stellar_mass(part), self.stretch(part)
-            parts.append(
-                solve_batch(radius_pc, self.tracer, gravity, stellar, anisotropy[rows], (min(limits), 0), stretch)
-            )
+            solver = Solver(radius_pc, self.tracer, (min(limits), 0), distance_factor=stretch)
+            beta0, delta, turn_pc = anisotropy[rows].T[..., None]
+            orbits = Anisotropy().varied(beta0=beta0, delta=delta if delta.any() else 0.0, radius_pc=turn_pc)
+            parts.append(solver.sigma_los(gravity, stellar * solver.grid.enclosed, orbits))
         return np.concatenate(parts)
 
     def dynamical_mass(self, radius_pc: Array, samples: Samples) -> Array:
@@ -202,8 +203,9 @@ class ModelSpace:
         return self.gravities(samples).dynamical_mass(radius_pc, stellar) * ones
 
     def m300(self, samples: Samples) -> Array:
-        mass = mass_within_300pc(
-            self.tracer, self.gravities(samples), self.stellar_mass(samples), self.stretch(samples)
+        gravity, radius_pc = self.gravities(samples), np.array([300.0])
+        mass = (
+            gravity.enclosed_mass(radius_pc) if isinstance(gravity, Halo) else self.dynamical_mass(radius_pc, samples)
         )
         return mass.ravel() * np.ones(len(next(iter(samples.values()))))
 

@@ -1,0 +1,125 @@
+"""The radii on which the Jeans equations are solved, and all that depends on the tracer's shape alone."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dsph_explorer.caching import cached
+from dsph_explorer.kernels import jeans as kernels
+from dsph_explorer.models.tracers import Shape, Tracer
+from dsph_explorer.units import Array, G
+
+
+class Accuracy(NamedTuple):
+    """How fine a grid is.
+
+    Attributes
+    ----------
+    largest_step : float
+        In t. It bounds the error of the cubic interpolation between nodes.
+    largest_change : float
+        Bounds the step times the integrand's logarithmic slope, and so the error of the integrals.
+    longest_reach : float
+        How far in t the grid may run past the last radius, or the tracer's scale. A power law continues it.
+    """
+
+    largest_step: float
+    largest_change: float
+    longest_reach: float
+
+
+# Dispersions to 1e-4.
+FINE = Accuracy(0.08, 0.8, math.inf)
+# Dispersions and kurtoses to 1e-3, for samplers.
+QUICK = Accuracy(0.125, 1.5, 7.5)
+
+
+def _abel_weights(step: float, count: int) -> Array:
+    """Weights of the integral of f(t) / √(1 - e^-2t) from 0, for f known on nodes from -ABEL_LEAD on.
+
+    In each cell f is the polynomial through the six nearest nodes, which is integrated against the kernel by
+    Gauss-Legendre quadrature.
+    """
+    offsets = np.arange(6) - kernels.ABEL_LEAD
+    points, weights = np.polynomial.legendre.leggauss(12)
+    root = (points + 1) / 2
+    within = root**2  # takes the singularity out of the first cell
+    lagrange = np.vander(within, 6) @ np.linalg.inv(np.vander(offsets, 6))
+    kernel = 1 / np.sqrt(-np.expm1(-2 * step * (np.arange(count)[:, None] + within)))
+    by_cell = (kernel * weights * root) @ lagrange
+    return np.bincount((np.arange(count)[:, None] + np.arange(6)).ravel(), by_cell.ravel())[:count].astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class RadialGrid:
+    """Nodes that are even in the tracer's coordinate t. Lengths are in units of its scale.
+
+    Attributes
+    ----------
+    first_t, step : float
+    x, ln_x : ndarray of shape (1, nodes)
+        The radius, and its logarithm.
+    ln_step : ndarray of shape (1, nodes)
+        The step in ln x, which shrinks towards a tracer's edge.
+    density, enclosed : ndarray of shape (1, nodes)
+        The tracer's `shape_density`, and the fraction of it inside each node.
+    potential_step : ndarray of shape (1, nodes)
+        g dr across a node for one solar mass, at a scale of 1 pc.
+    projection : ndarray of shape (5, nodes)
+        The rows that `kernels.jeans.project` takes.
+    """
+
+    first_t: float
+    step: float
+    x: Array
+    ln_x: Array
+    ln_step: Array
+    density: Array
+    enclosed: Array
+    potential_step: Array
+    projection: Array
+
+
+@cached(128)
+def radial_grid(
+    kind: type[Tracer], shape: Shape, inner: int, outer: int, orbit_slope: int, accuracy: Accuracy, is_varied: bool
+) -> RadialGrid:
+    """The grid for one shape of tracer.
+
+    Parameters
+    ----------
+    kind, shape
+        The tracer's class and its `Tracer.shape`.
+    inner, outer : int
+        It serves projected radii from t = `inner` / 2 to `outer` / 2. Whole numbers let calls share a grid.
+    orbit_slope : int
+        What the anisotropy adds to the integrand's logarithmic slope.
+    accuracy : Accuracy
+    is_varied : bool
+        Whether it must also serve tracers of other shapes, which may reach further.
+
+    Returns
+    -------
+    RadialGrid
+    """
+    tracer = kind(**dict(shape))
+    last_t = min(outer / 2, math.log(tracer.outermost))
+    end, slope = tracer.reach(last_t)
+    furthest = max(last_t, 0) + accuracy.longest_reach
+    if is_varied:
+        end = max(end, max(last_t, 0) + QUICK.longest_reach)
+    if math.isinf(tracer.edge_pc):
+        end = min(end, furthest)
+    step = min(accuracy.largest_step, accuracy.largest_change / (slope + orbit_slope))
+    # Nodes lie on multiples of the step, so that a model's value hardly depends on which radii are asked for.
+    first = math.floor(inner / 2 / step) - (kernels.GHOSTS + kernels.ABEL_LEAD + 1)
+    x, dx_dt = tracer.from_t(step * np.arange(first, math.ceil(end / step) + 2 * kernels.GHOSTS))
+    density, abel = tracer.shape_density(x), _abel_weights(step, len(x))
+    # In t the Abel kernel is the same at every radius, but for a factor of R. With Σ found by the same weights,
+    # that factor and most of their error cancel in each ratio.
+    surface = np.roll(np.correlate(density * dx_dt, abel, "full")[len(x) - 1 :], kernels.ABEL_LEAD)
+    projection = np.stack([x**2, x**-2, dx_dt, abel, 1 / np.maximum(np.abs(surface), 1e-300)])
+    rows = x, np.log(x), step * dx_dt / x, density, tracer.unit_enclosed(x), G * step * dx_dt / x**2
+    return RadialGrid(first * step, step, *(row[None] for row in rows), projection)  # type: ignore[call-arg]
