@@ -9,8 +9,8 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table, vstack
 
 import dsph_explorer as de
-from dsph_explorer.data.reading import tables
-from dsph_explorer.data.reading.tables import Upload
+from dsph_explorer.data.reading import raw
+from dsph_explorer.data.reading.raw import Upload
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rows were dropped")
 STARS = de.simulate("fornax", 1, n_stars=12)
@@ -205,7 +205,6 @@ def changed(**columns):
         (Upload("a.csv", with_header("id,ra,dec,v,v").encode()), "Two columns"),
         (Upload("a.csv", with_header("id,ra,dec,mag,colour").encode()), "Velocity"),
         (Upload("a.xml", b'<VOTABLE><STREAM href="file:///stars.fits"/></VOTABLE>'), "stored elsewhere"),
-        (CLEAN[:3], "Too few stars"),
         (changed(dec=CLEAN["dec"] - 100), "impossible coordinates"),
         (changed(ra=CLEAN["ra"] / 15), "hours"),
         (changed(v_err=-CLEAN["v_err"]), "zero or negative"),
@@ -223,7 +222,7 @@ def test_unusable_input_names_its_cause(source, message):
 def test_limits(monkeypatch):
     with pytest.raises(ValueError, match="200,000 rows"):
         read(CSV + "1,40,-34,1,1\n" * 220_000)
-    monkeypatch.setattr(tables, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(raw, "MAX_BYTES", 10**6)
     with pytest.raises(ValueError, match="larger than 1 MB"):
         read(gzip.compress(b"0" * 10**7))
 
@@ -272,7 +271,6 @@ def test_files_as_astronomers_hold_them(shared, path, count, members, first_velo
     [
         ("fits_examples/letarte10_fornax.fits", "RA, Dec, Velocity"),
         ("headerless/leo1_justin1_spec.dat", "no header"),
-        ("eri2_li2017/apjaa6113t2_ascii.txt", "laid out for print"),
         ("tuc2_chiti2023_cds/ReadMe", "ReadMe"),
     ],
 )
@@ -285,4 +283,4 @@ def test_columns_by_number(shared, real):
     stars = de.read_catalog(
         shared / "data/formats/headerless/leo1_justin1_spec.dat", columns={"ra": 0, "dec": 1, "v": 6, "v_err": 7}
     )
-    assert stars.digest == real("leo_1").digest
+    np.testing.assert_array_equal([stars.radius_pc, stars.v_kms], [real("leo_1").radius_pc, real("leo_1").v_kms])

@@ -1,10 +1,14 @@
-"""Which column holds what, judged by its name, and in which unit."""
+"""Which column holds what, judged by its name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
+import numpy as np
 from astropy.table import Table
 
+from dsph_explorer.data.reading import values
+from dsph_explorer.data.reading.exported import own_columns
+from dsph_explorer.data.reading.names import SPELLINGS, error_spellings, listed, role_of, split_name
 from dsph_explorer.errors import InputError, choose
 
 ROLES = {
@@ -13,6 +17,8 @@ ROLES = {
     "dec": "Dec",
     "v": "Velocity",
     "v_err": "Velocity error",
+    "mjd": "Date",
+    "instrument": "Instrument",
     "member": "Membership",
     "metallicity": "Metallicity",
     "metallicity_err": "Metallicity error",
@@ -20,127 +26,172 @@ ROLES = {
     "pm_ra_err": "Its error (RA)",
     "pm_dec": "Proper motion in Dec",
     "pm_dec_err": "Its error (Dec)",
+    "parallax": "Parallax",
+    "parallax_err": "Parallax error",
+    "magnitude": "Magnitude",
+    "colour": "Colour",
+    "redder_magnitude": "Or a redder magnitude",
     "east": "Offset east",
     "north": "Offset north",
 }
-# In order of preference, in lower case and without punctuation.
-_NAMES = {
-    "id": "id starid star name starname target targetid object objectid objid apogeeid sourceid gaia gaiaid "
-    "gaiadr3 gaiaedr3 gaiasourceid designation identifier sdss",
-    "ra": "ra raj2000 raicrs ra2000 rightascension alpha alphaj2000 alpha2000 targetra rah",
-    "dec": "dec de dej2000 decj2000 deicrs decicrs dec2000 de2000 decl declination delta deltaj2000 delta2000 "
-    "targetdec ded",
-    "v": "vhelio vhel vhelioavg hrv hv rvhelio rvhel heliorv heliocentricvelocity vlos vlosmean rv rvel vrad "
-    "radialvelocity radvel vel velocity vr vh v",
-    "v_err": "verr everr ev dv sigv sigmav velerr velocityerror rverr erv err error uncertainty",
-    "member": "pmember pmem pmemb prob pdsph membershipprobability memprob member membership memb mem mmb mm ismember",
-    "metallicity": "feh metallicity feh2 feh1 mh sigmg",
-    "pm_ra": "pmra gaiapmra pmracosdec mura mualpha",
-    "pm_dec": "pmdec pmde gaiapmdec mudec mudelta",
-    "east": "east xi dra deltara x",
-    "north": "north eta ddec dde deltadec y",
-}
-_KNOWN = set(" ".join(_NAMES.values()).split())
-_ERROR_FORMS = (
-    "e{}",
-    "{}err",
-    "{}error",
-    "err{}",
-    "error{}",
-    "{}e",
-    "{}unc",
-    "{}uncertainty",
-    "d{}",
-    "sig{}",
-    "sigma{}",
-)
-_UNITS = {
-    "deg": "deg degs degree degrees °",
-    "hourangle": "h hr hrs hour hours hourangle",
-    "rad": "rad radian radians",
-    "arcmin": "arcmin arcminutes",
-    "arcsec": "arcsec arcseconds",
-    "pc": "pc",
-    "kpc": "kpc",
-    "km/s": "kms kms1 kmpers kmsec kps",
-    "m/s": "ms ms1 mpers msec",
-    "mas/yr": "masyr masyr1",
-    "mag": "mag",
-    "%": "% percent",
-}
-_UNIT_OF = {spelling: unit for unit, spellings in _UNITS.items() for spelling in spellings.split()}
-# What follows a name: "v (km/s)", "v [km/s]", "v_kms", "v km/s", "RA_hms", "RAdeg".
-_SUFFIX = re.compile(
-    r"(?<=.)(?:\s*[(\[](?P<bracketed>[^)\]]*)[)\]]|[\s_/,]+(?P<joined>k?m[_/ ]?s(?:\^?-?1)?|mas[_/ ]?yr|deg(?:rees)?"
-    r"|hours?|rad|arcmin|arcsec|k?pc|hms|dms)|(?P<fused>deg|kms))$",
-    re.IGNORECASE,
-)
+_PHOTOMETRY = ("magnitude", "colour")
+_WITH_ERRORS = ("v", "metallicity", "pm_ra", "pm_dec", "parallax")
+# Where a second column would change the result, the user is told of it.
+_WITH_RIVALS = {"ra": "RA", "v": "velocity", "member": "membership", "metallicity": "metallicity"}
+# The ending that TOPCAT and pandas give a name that both tables of a match have.
+_MATCHED = re.compile(r"_[1-9xy]$")
+# Names that say what a column is though we do not know them: vel_calib, rv_pipeline, feh_spec.
+_RESEMBLES = {"v": re.compile(r"vel|h?rv|vhel|vlos|vrad|v\d$"), "metallicity": re.compile(r"feh|.*feh$")}
+_BARE_ERRORS = ("err", "error", "uncertainty")
+_REDDER_BANDS = {"v": "ir", "g": "ri", "r": "i"}
+# A cross-match's stars are brighter than the first and fainter than the second.
+_MAGNITUDES = (30, 5)
+_ROWS_EXAMINED = 1000
 
 
-def _squash(text: str) -> str:
-    return re.sub(r"[^a-z0-9%°]", "", text.lower().replace("¹", "1"))
+class _Names:
+    """A table's column names, indexed by their squashed spellings."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.by_spelling: dict[str, list[str]] = {}
+        self.by_matched_spelling: dict[str, list[str]] = {}
+        # Of "V" and "v" the first is a magnitude, and VizieR's computed "_RA" yields to the table's own.
+        for name in sorted(table.colnames, key=lambda name: (name.strip() == "V", name.startswith("_"))):
+            self.by_spelling.setdefault(split_name(name)[0], []).append(name)
+            if _MATCHED.search(name):
+                self.by_matched_spelling.setdefault(split_name(name[:-2])[0], []).append(name)
+
+    def spelt(self, spellings: tuple[str, ...] | list[str]) -> list[str]:
+        return [name for spelling in spellings for name in self.by_spelling.get(spelling, ())]
+
+    def error_of(self, name: str) -> str | None:
+        return next((error for error in self.spelt(error_spellings(name)) if error != name), None)
+
+    def candidates(self, role: str) -> list[str]:
+        """The columns that could have this role, best first."""
+        found = self.spelt(SPELLINGS[role])
+        found += [name for spelling in SPELLINGS[role] for name in self.by_matched_spelling.get(spelling, ())]
+        if role in _RESEMBLES:
+            alike = [name for name in self.table.colnames if _RESEMBLES[role].match(split_name(name)[0])]
+            last = self.spelt(["radialvelocity"]) if role == "v" else []
+            found = [name for name in found if name not in last] + list(filter(self.error_of, alike)) + last
+        if role not in _PHOTOMETRY:
+            found = [name for name in found if values.stated_unit(self.table[name]) != "mag"]
+        return list(dict.fromkeys(found))
+
+    def velocity_error_of(self, name: str) -> str | None:
+        """A velocity's own error column, or else one with a general name that no other column has a claim to."""
+        if error := self.error_of(name):
+            return error
+        names = self.table.colnames
+        claimed = {self.error_of(other) for other in self.candidates("v") if other.strip() != "V"}
+        for error in self.candidates("v_err"):
+            # A bare "err" belongs to the column before it, if that is a measurement.
+            before = names[max(names.index(error) - 1, 0)]
+            is_beside = before == name or role_of(before) in ("id", "ra", "dec", "mjd", "member")
+            if error not in claimed and (is_beside or split_name(error)[0] not in _BARE_ERRORS):
+                return error
+        return None
+
+    def sample(self, name: str) -> np.ndarray:
+        return self.table[name][:: 1 + len(self.table) // _ROWS_EXAMINED]
+
+    def holds_magnitudes(self, name: str) -> bool:
+        numbers = values.without_sentinels(values.as_numbers_or_nan(self.sample(name)), *values.ERROR_SENTINELS)
+        numbers = numbers[np.isfinite(numbers)]
+        return len(numbers) > 0 and _MAGNITUDES[1] < np.median(numbers) < _MAGNITUDES[0]
+
+    def share_filled(self, name: str) -> float:
+        return float(np.isfinite(values.without_sentinels(values.as_numbers_or_nan(self.sample(name)))).mean())
 
 
-def unit_named(text: str) -> str | None:
-    return None if ":" in text else _UNIT_OF.get(_squash(text))
+def _band(name: str) -> tuple[str, str]:
+    """A magnitude's band, and the rest of its name, which another band of the same photometry shares."""
+    stem = split_name(name)[0]
+    match = re.fullmatch(r"(mag)?([a-z])(0?(?:mag)?0?)", stem)
+    return (match[2], f"{match[1] or ''}{{}}{match[3]}") if match else ("", "")
 
 
-def split_name(name: str) -> tuple[str, str | None]:
-    """A column's name in lower case without punctuation, and the unit that it carries."""
-    name = name.strip()
-    match = _SUFFIX.search(name)
-    if match is None or _squash(name) == "vrad" or _squash(match[0]) in ("feh", "mh"):
-        return _squash(name), None
-    return _squash(name[: match.start()]), unit_named(match["bracketed"] or match["joined"] or match["fused"] or "")
+def _recognise(names: _Names) -> dict[str, str]:
+    table = names.table
+    found = {role: names.candidates(role) for role in SPELLINGS if role != "v_err"}
+    found["id"] += [name for name in table.colnames if table[name].meta.get("ucd") in ("ID_MAIN", "meta.id;meta.main")]
+    found["id"].sort(key=lambda name: bool((values.as_ids(names.sample(name)) == "").mean() > 0.9))
+    found["mjd"] += [name for name in table.colnames if table[name].dtype.kind == "M"]
+    if len(found["v"]) > 1:
+        # A velocity with an error beats a better-named one without, and a full column beats a mostly blank one.
+        filled = {name: names.share_filled(name) for name in found["v"]}
+        found["v"].sort(key=lambda name: (not names.velocity_error_of(name), filled[name] < max(filled.values()) / 2))
+    # A bare letter is a band only beside a second one: R alone is a radius, and V alone may be the velocity.
+    bare = [name for name in ("V", "g") if name in table.colnames and names.spelt(list(_REDDER_BANDS[name.lower()]))]
+    found["magnitude"] += [name for name in bare if name not in found["v"][:1]]
+    found["magnitude"] += [name for name in names.spelt(["g"]) if name not in bare and names.spelt(["r", "i"])]
+    found["magnitude"] = list(filter(names.holds_magnitudes, found["magnitude"]))
+    return {role: columns[0] for role, columns in found.items() if columns}
 
 
-def _candidates(names: Iterable[str], spellings: Iterable[str]) -> list[str]:
-    # Of "V" and "v" the first is a magnitude, and VizieR's computed "_RA" yields to the table's own.
-    ordered = sorted(names, key=lambda name: (name.strip() == "V", name.startswith("_")))
-    squashed = [(name, split_name(name)[0]) for name in ordered]
-    return [name for spelling in spellings for name, own in squashed if own == spelling]
+def _redder_than(magnitude: str, names: _Names) -> str | None:
+    band, form = _band(magnitude)
+    redder = names.spelt([form.format(other) for other in _REDDER_BANDS.get(band, "")])
+    return next(filter(names.holds_magnitudes, redder), None)
 
 
-def recognised_roles(names: Iterable[str]) -> dict[str, str]:
-    names = [name for name in names if split_name(name)[0] in _KNOWN]
-    return {role: found[0] for role, spellings in _NAMES.items() if (found := _candidates(names, spellings.split()))}
-
-
-def _error_of(name: str, names: list[str]) -> str | None:
-    return next(iter(_candidates(names, (form.format(split_name(name)[0]) for form in _ERROR_FORMS))), None)
+def _column_given(name: str | int, table: Table) -> str:
+    if isinstance(name, int) and 0 <= name < len(table.colnames):
+        return str(table.colnames[name])
+    if name not in table.colnames:
+        raise InputError(f"There is no column {name!r}. The table has: {listed(table.colnames)}.")
+    return str(name)
 
 
 def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> tuple[dict[str, str], list[str]]:
-    """The column for each role that has one, and notes on close calls. A given None leaves a role empty."""
-    names = [name for name in table.colnames if str(table[name].unit) != "mag" and split_name(name)[1] != "mag"]
-    chosen = recognised_roles(names)
-    for name in names:
-        if table[name].meta.get("ucd") in ("ID_MAIN", "meta.id;meta.main"):
-            chosen.setdefault("id", name)
-    # A velocity that has its own error column beats a better-named one that has none.
-    velocities = _candidates(names, _NAMES["v"].split())
-    if paired := [name for name in velocities if _error_of(name, names)]:
-        chosen["v"] = paired[0]
+    """Find the column for each role that has one.
+
+    Parameters
+    ----------
+    table : Table
+    given : mapping
+        The user's choices by role: a name, a number from 0, or None to leave the role empty.
+
+    Returns
+    -------
+    columns : dict
+        Column names by role.
+    notes : list of str
+        Each rival column that was passed over.
+    """
+    names, exported = _Names(table), own_columns(table.colnames)
+    chosen = _recognise(names) | exported
     for role, name in given.items():
         choose("column role", role, ROLES)
-        if isinstance(name, int) and 0 <= name < len(table.colnames):
-            name = table.colnames[name]
-        if name is None:
-            chosen.pop(role, None)
-        elif name in table.colnames:
-            chosen[role] = str(name)
-        else:
-            raise InputError(f"There is no column {name!r}. The table has: {listed(table.colnames)}.")
-    for role in ("v", "metallicity", "pm_ra", "pm_dec"):
-        if role in chosen and f"{role}_err" not in given and (error := _error_of(chosen[role], names)):
-            chosen[f"{role}_err"] = error
+        chosen.pop(role, None)
+        if name is not None:
+            chosen[role] = _column_given(name, table)
+    for role in _WITH_ERRORS:
+        if f"{role}_err" not in given:
+            finder = names.velocity_error_of if role == "v" else names.error_of
+            if role in chosen and (error := finder(chosen[role])):
+                chosen[f"{role}_err"] = error
+    if given.get("redder_magnitude") is not None:
+        chosen.pop("colour", None)
+    elif "magnitude" in chosen and not {"colour", "redder_magnitude"} & {*chosen, *given}:
+        chosen |= {"redder_magnitude": redder} if (redder := _redder_than(chosen["magnitude"], names)) else {}
     by_offsets = given.get("east") is not None or not {"ra", "dec"} <= chosen.keys()
     for role in ("ra", "dec") if by_offsets and {"east", "north"} <= chosen.keys() else ("east", "north"):
         chosen.pop(role, None)
-    others = [name for name in velocities if name not in (chosen.get("v"), "V")]
-    notes = [f"The velocity is column {chosen['v']}, not {listed(others)}."] if others and "v" not in given else []
+
+    notes = []
+    for role, title in _WITH_RIVALS.items():
+        rivals = [name for name in names.candidates(role) if name not in chosen.values() and name.strip() != "V"]
+        # VizieR's computed columns only repeat the table's own.
+        rivals = [name for name in rivals if not name.startswith("_")]
+        if rivals and role in chosen and role not in given and not exported:
+            notes.append(f"The {title} is column {chosen[role]}, not {listed(rivals)}.")
     return {role: chosen[role] for role in ROLES if role in chosen}, notes
 
 
-def listed(names: list[str], most: int = 12) -> str:
-    return ", ".join(name[:30] for name in names[:most]) + (", …" if len(names) > most else "")
+def missing_roles(columns: Mapping[str, str]) -> list[str]:
+    """Those of the roles that every catalogue needs for which `columns` has none."""
+    wanted = ("v", "v_err") if "east" in columns else ("ra", "dec", "v", "v_err")
+    return [role for role in wanted if role not in columns]
