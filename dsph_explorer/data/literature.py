@@ -137,7 +137,7 @@ _LONGEST_NAME = 80
 
 
 def _keys_by_spelling() -> dict[str, str]:
-    spellings = {}
+    spellings: dict[str, str] = {}
     for key in LITERATURE:
         stem, number = (key[:-2], key[-1]) if key[-1].isdigit() else (key, "1")
         stems = [stem.replace("_", ""), *_SHORT_FORMS.get(stem, "").split()]

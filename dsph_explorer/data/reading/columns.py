@@ -44,8 +44,8 @@ _MATCHED = re.compile(r"_[1-9xy]$")
 _RESEMBLES = {"v": re.compile(r"vel|h?rv|vhel|vlos|vrad|v\d$"), "metallicity": re.compile(r"feh|.*feh$")}
 _BARE_ERRORS = ("err", "error", "uncertainty")
 _REDDER_BANDS = {"v": "ir", "g": "ri", "r": "i"}
-# A cross-match's stars are brighter than the first and fainter than the second.
-_MAGNITUDES = (30, 5)
+# A column of apparent magnitudes has its median between these.
+_BRIGHTEST_MAG, _FAINTEST_MAG = 5, 30
 _ROWS_EXAMINED = 1000
 
 
@@ -100,7 +100,7 @@ class _Names:
     def holds_magnitudes(self, name: str) -> bool:
         numbers = values.without_sentinels(values.as_numbers_or_nan(self.sample(name)), *values.ERROR_SENTINELS)
         numbers = numbers[np.isfinite(numbers)]
-        return len(numbers) > 0 and _MAGNITUDES[1] < np.median(numbers) < _MAGNITUDES[0]
+        return len(numbers) > 0 and _BRIGHTEST_MAG < float(np.median(numbers)) < _FAINTEST_MAG
 
     def share_filled(self, name: str) -> float:
         return float(np.isfinite(values.without_sentinels(values.as_numbers_or_nan(self.sample(name)))).mean())

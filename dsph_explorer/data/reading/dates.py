@@ -55,7 +55,7 @@ def _is_day_first(cells: list[str], name: str, order: str | None) -> bool:
     if order is not None:
         return choose("order of dates", order, DATE_ORDERS)
     found = [(int(match[1]), int(match[2]), cell) for cell in cells if (match := _NUMERIC_DATE.fullmatch(cell))]
-    must_be_day_first, must_be_month_first = (any(row[place] > 12 for row in found) for place in (0, 1))
+    must_be_day_first, must_be_month_first = any(row[0] > 12 for row in found), any(row[1] > 12 for row in found)
     doubtful = [cell for first, second, cell in found if first != second]
     if doubtful and must_be_day_first == must_be_month_first:
         raise AmbiguousDates(

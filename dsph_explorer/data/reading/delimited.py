@@ -240,7 +240,7 @@ def read_delimited(name: str, content: str) -> list[RawTable]:
     while (position := _fill(blocks[-1], text, position + 1)) < len(text.filled):
         names = text.names(text.filled[position])
         # A header that is only repeated keeps its units.
-        units = blocks[-1].units if names == blocks[-1].names else [None] * len(names)
+        units: list[str | None] = blocks[-1].units if names == blocks[-1].names else [None] * len(names)
         blocks.append(_Block(text.filled[position] + 1, names, units, len(names)))
     if not blocks[0].lines:
         raise InputError(

@@ -74,7 +74,7 @@ def select_field(ra_deg: Array, dec_deg: Array, options: ReadOptions) -> tuple[M
     is_misplaced = galaxy and options.field_radius_deg is None and away.min() > 1 + galaxy.half_light_arcmin / 10
     if inside.all() and not is_misplaced:
         return inside, []
-    names = ", ".join(known.name for known in _known_galaxies_among(ra_deg, dec_deg))
+    names = ", ".join(sorted(known.name for known in _known_galaxies_among(ra_deg, dec_deg)))
     if is_misplaced or not inside.any():
         hint = f"They lie at {names}." if names else "Check the position columns and their units."
         if sky.separation_deg(15 * ra_deg, dec_deg, *centre).min() < 1:

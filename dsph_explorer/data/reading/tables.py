@@ -5,9 +5,11 @@ import gzip
 import io
 import os
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,10 +25,13 @@ from dsph_explorer.data.reading.raw import PLUS_MINUS, RawTable, Upload, require
 from dsph_explorer.data.reading.values import as_cells
 from dsph_explorer.errors import InputError
 
-Source = str | os.PathLike[str] | Upload | Table | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | Upload | Table | pd.DataFrame
 MAX_HEADER_LINES = 10_000
 # How each format's files begin.
-_PACKERS = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open}
+_PACKERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
+    b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
+    b"BZh": bz2.BZ2File,
+}
 _BINARY_READERS = {b"SIMPLE  =": formats.read_fits, b"PAR1": formats.read_parquet, b"\x89HDF": formats.read_hdf5}
 _ZIP = b"PK\x03\x04"
 
@@ -46,7 +51,7 @@ def open_path(path: str | os.PathLike[str]) -> Upload:
 def find_readme(path: str | os.PathLike[str]) -> Upload | None:
     """The CDS ReadMe beside a table, if it describes that table."""
     path = Path(path).expanduser()
-    readme = open_path(path.with_name("ReadMe")) if path.with_name("ReadMe").is_file() else None
+    readme = open_path(path.parent / "ReadMe") if (path.parent / "ReadMe").is_file() else None
     return readme if readme and formats.describes(readme, path.name) else None
 
 
@@ -174,7 +179,8 @@ def load_table(source: Source, readme: Upload | None = None, table: int | str | 
     RawTable
     """
     if isinstance(source, str | os.PathLike):
-        source, readme = open_path(source), readme or find_readme(source)
+        readme = readme or find_readme(source)
+        source = open_path(source)
     if isinstance(source, pd.DataFrame):
         source = formats.from_frame(source)
     if isinstance(source, Table):

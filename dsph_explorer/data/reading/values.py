@@ -28,7 +28,7 @@ _NO_ID = re.compile(r"[-–—.…\"″?]*|nan|n/?a|<na>|none|null|-1|-9+(\.[09]
 
 def as_cells(column: Column) -> list[str]:
     """Every cell's whole text, which is empty where the cell is masked."""
-    data = np.ma.getdata(column)
+    data = np.asarray(np.ma.getdata(column))
     # NumPy writes a 32-bit 61.6 as 61.6, and a date as a date; Python would do neither.
     cells = (data.astype(str) if data.dtype.kind == "M" or data.dtype.char == "f" else data).tolist()
     if not all(type(cell) is str for cell in cells):
