@@ -140,15 +140,17 @@ ISOTROPIC = Anisotropy()
 def _central(limits: Limits = (-3, 0.9), label: str = "Anisotropy β", symbol: str = "β", free: bool = True) -> float:
     valid = MOST_TANGENTIAL, MOST_RADIAL_CENTRE
     return parameter(
-        label, "", limits, default=0.0, log=False, free=free, valid=valid, symbol=symbol, is_anisotropy=True
-    )
+        label, "", limits, default=0.0, log=False, free=free, valid=valid, symbol=symbol, is_anisotropy=True,
+        has_slider=free,
+    )  # fmt: skip
 
 
 def _outer(limits: Limits = (-3, 0.9), default: float = 0.0, free: bool = True) -> float:
     valid = MOST_TANGENTIAL, 1
     return parameter(
-        "Outer β", "", limits, default=default, log=False, free=free, valid=valid, symbol="β∞", is_anisotropy=True
-    )
+        "Outer β", "", limits, default=default, log=False, free=free, valid=valid, symbol="β∞", is_anisotropy=True,
+        has_slider=free,
+    )  # fmt: skip
 
 
 def _turning_radius(free: bool = True, half_light_radii: Limits | None = None) -> float:

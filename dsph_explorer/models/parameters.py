@@ -30,6 +30,7 @@ class Parameter:
     is_anisotropy: bool = False
     can_be_fitted: bool = True
     is_standard_normal: bool = False
+    has_slider: bool = True
 
     @property
     def caption(self) -> str:
@@ -52,6 +53,7 @@ def parameter(
     is_anisotropy: bool = False,
     can_be_fitted: bool = True,
     is_standard_normal: bool = False,
+    has_slider: bool = True,
 ) -> Any:
     """Declare a parameter of a tracer, an anisotropy or a gravity. It gets a slider and a prior.
 
@@ -81,6 +83,8 @@ def parameter(
         False if the formulae cannot take a column of values for it. It can then only be set.
     is_standard_normal : bool
         For a measurement error in standard deviations: the prior is a unit Gaussian.
+    has_slider : bool
+        False if the dashboard must leave it alone, because the galaxy or the model's definition sets it.
 
     Returns
     -------
@@ -96,7 +100,7 @@ def parameter(
     valid = valid or ((min(limits[0], 1e-12), max(limits[1], 1e12)) if log else limits)
     declared = Parameter(
         label, unit, limits, start, log, free and can_be_fitted, valid, symbol or label, half_light_radii,
-        is_anisotropy, can_be_fitted, is_standard_normal,
+        is_anisotropy, can_be_fitted, is_standard_normal, has_slider,
     )  # fmt: skip
     return field(default=default, metadata={"parameter": declared})
 

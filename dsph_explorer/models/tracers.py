@@ -27,7 +27,7 @@ TRACERS: dict[str, type["Tracer"]] = {}
 def _scale_radius(label: str = "Tracer radius", can_be_fitted: bool = True) -> float:
     return parameter(
         label, "pc", (10, 3000), free=False, valid=VALID_PC, symbol="a", half_light_radii=(0.2, 5),
-        can_be_fitted=can_be_fitted,
+        can_be_fitted=can_be_fitted, has_slider=False,
     )  # fmt: skip
 
 
@@ -307,7 +307,7 @@ class King(Tracer, key="king", label="King"):
 
     radius_pc: float = field(init=False, repr=False)
     core_pc: float = _scale_radius("King core radius", can_be_fitted=False)
-    tidal_pc: float = parameter("King tidal radius", "pc", (100, 10_000), valid=(1e-7, 1e13), can_be_fitted=False)
+    tidal_pc: float = parameter("King tidal radius", "pc", (100, 10_000), valid=(1e-7, 1e13), can_be_fitted=False, has_slider=False)
     lengths = ("core_pc", "tidal_pc")
     outermost = OUTERMOST
     total = 1.0
