@@ -307,7 +307,9 @@ class King(Tracer, key="king", label="King"):
 
     radius_pc: float = field(init=False, repr=False)
     core_pc: float = _scale_radius("King core radius", can_be_fitted=False)
-    tidal_pc: float = parameter("King tidal radius", "pc", (100, 10_000), valid=(1e-7, 1e13), can_be_fitted=False, has_slider=False)
+    tidal_pc: float = parameter(
+        "King tidal radius", "pc", (100, 10_000), valid=(1e-7, 1e13), can_be_fitted=False, has_slider=False
+    )
     lengths = ("core_pc", "tidal_pc")
     outermost = OUTERMOST
     total = 1.0

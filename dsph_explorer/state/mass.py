@@ -1,97 +1,155 @@
 """The mass models that a snapshot's sliders stand for, and their best binned fits."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from dsph_explorer.analysis.mass.binned import BinnedFit
-from dsph_explorer.analysis.mass.fit import fit_jeans, model_space
-from dsph_explorer.analysis.mass.space import ModelSpace, make_tracer
+from dsph_explorer.analysis.mass.building import build_space, sized_tracer
+from dsph_explorer.analysis.mass.fit import fit_jeans
+from dsph_explorer.analysis.mass.model_space import ModelSpace
+from dsph_explorer.data.galaxy import Galaxy
+from dsph_explorer.data.recipes import serra_recipe
+from dsph_explorer.models.anisotropy import ANISOTROPIES, ConstantAnisotropy
 from dsph_explorer.models.estimators import wolf_mass_msun
-from dsph_explorer.models.gravity import GRAVITIES
+from dsph_explorer.models.gravity import GRAVITIES, Halo
 from dsph_explorer.models.jeans import JeansModel
-from dsph_explorer.models.parameters import parameters_of
+from dsph_explorer.models.parameters import Component, parameters_of
+from dsph_explorer.models.tracers import TRACERS, Plummer, Tracer
 from dsph_explorer.state.rules import ControlRule
+from dsph_explorer.state.settings.mass import AUTOMATIC, setting_names
 from dsph_explorer.state.snapshot import Snapshot
 
 Pairs = tuple[tuple[str, Any], ...]
-
-
-def tracer_choice(snapshot: Snapshot, as_published: bool) -> Any:
-    if snapshot.tracer == "sersic":
-        return make_tracer(snapshot.stars.galaxy, "sersic", snapshot.sersic_index)
-    return None if as_published and snapshot.tracer == "plummer" else snapshot.tracer
-
-
-def held(snapshot: Snapshot, key: str) -> Pairs:
-    return tuple(
-        (name, snapshot[name]) for name, declared in parameters_of(GRAVITIES[key]).items() if not declared.free
-    )
-
-
-def with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = (), **options: Any) -> Any:
-    """The memo needs hashable arguments, and the fits take dictionaries."""
-    return function(*args, priors=dict(priors), fixed=dict(fixed), **options)
-
-
-def _binned(snapshot: Snapshot, function: Any, which: str, **options: Any) -> Any:
-    """`which` is "halo" or "mond"."""
-    rise = (
-        (("beta_rise", snapshot.beta_rise), ("beta_radius_pc", snapshot.beta_radius_pc)) if snapshot.beta_rise else ()
-    )
-    arguments = function, snapshot.members, snapshot[which], snapshot.as_published
-    options |= {
-        "binned": True,
-        "tracer": tracer_choice(snapshot, snapshot.as_published),
-        "fixed": held(snapshot, snapshot[which]) + rise,
-    }
-    return snapshot.cached(with_dicts, *arguments, **options)
-
-
-def best_fit(snapshot: Snapshot, which: str) -> BinnedFit:
-    return _binned(snapshot, fit_jeans, which, bins=None if snapshot.as_published else snapshot.bins)
-
-
-def _space(snapshot: Snapshot, which: str) -> ModelSpace:
-    return _binned(snapshot, model_space, which)
-
-
-def halo_guess(snapshot: Snapshot) -> dict[str, float]:
-    """Round starting values of the right size, which leave the fitting to the user."""
-    space = _space(snapshot, "halo")
-    half_light_pc = space.tracer.half_light_3d_pc
-    radius_pc = float(f"{half_light_pc:.1g}")
-    unit = replace(space.gravity, rho_msun_pc3=1.0, radius_pc=radius_pc)  # type: ignore[call-arg]
-    density = wolf_mass_msun(snapshot.extent.width_kms, half_light_pc) / float(unit.enclosed_mass(half_light_pc))  # type: ignore[attr-defined]
-    return {"rho_msun_pc3": float(f"{0.7 * density:.1g}"), "radius_pc": radius_pc}
-
-
-def slider_model(snapshot: Snapshot, which: str) -> JeansModel:
-    """The halo or MOND model that the sliders describe."""
-    space = _space(snapshot, which)
-    values = {name: halo_guess(snapshot)[name] if snapshot[name] is None else snapshot[name] for name in space.priors}
-    if which == "mond" and snapshot.mond_beta is not None:
-        values["beta"] = snapshot.mond_beta
-    return space.model(values)
+# The page draws a model of each kind. These are also the names of the settings that choose their classes.
+Which = Literal["halo", "mond"]
+# The first guess at the halo has this share of Wolf's mass, so that there is something left to fit.
+GUESSED_SHARE = 0.7
 
 
 def has_mond(snapshot: Snapshot) -> bool:
+    """Whether MOND can be tried, which takes the galaxy's luminosity."""
     return snapshot.stars.galaxy.luminosity_lsun is not None
 
 
+def kinds(snapshot: Snapshot) -> list[Which]:
+    """The models that can be drawn for these stars."""
+    return ["halo", "mond"] if has_mond(snapshot) else ["halo"]
+
+
+def tracer_kind(snapshot: Snapshot, as_published: bool = False) -> type[Tracer] | None:
+    """The chosen light profile; None where that means the paper's own, which is a Plummer of another size."""
+    kind = TRACERS[snapshot["tracer"]]
+    return None if as_published and kind is Plummer else kind
+
+
+def held_values(snapshot: Snapshot, *components: type[Component] | None) -> dict[str, float]:
+    """The sliders' values of those parameters of these components that fits do not vary.
+
+    Returns
+    -------
+    dict of str to float
+        By full name, for a fit's ``fixed=``. Values that the class has anyway are left out.
+    """
+    return {
+        f"{kind.namespace}.{field}": snapshot[name]
+        for kind in filter(None, components)
+        for field, name in setting_names(kind).items()
+        if not parameters_of(kind)[field].free and snapshot[name] not in (None, parameters_of(kind)[field].start)
+    }
+
+
+def tracer_choice(snapshot: Snapshot, as_published: bool) -> Any:
+    kind = tracer_kind(snapshot, as_published)
+    shape = {name.removeprefix("tracer."): value for name, value in held_values(snapshot, kind).items()}
+    return kind and sized_tracer(snapshot.stars.galaxy, kind, **shape)
+
+
+def held(snapshot: Snapshot, key: str) -> Pairs:
+    return tuple((name.partition(".")[2], value) for name, value in held_values(snapshot, GRAVITIES[key]).items())
+
+
+def with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = (), **options: Any) -> Any:
+    return function(*args, priors=dict(priors), fixed=dict(fixed), **options)
+
+
+def best_fit(snapshot: Snapshot, which: Which) -> BinnedFit:
+    rise = tuple((name, snapshot[name]) for name in ("beta_rise", "beta_radius_pc") if snapshot["beta_rise"])
+    return snapshot.cached(
+        with_dicts, fit_jeans, snapshot.members, snapshot[which], snapshot.as_published, binned=True,
+        tracer=tracer_choice(snapshot, snapshot.as_published), fixed=held(snapshot, snapshot[which]) + rise,
+        bins=None if snapshot.as_published else snapshot.bins,
+    )  # fmt: skip
+
+
+def _build(galaxy: Galaxy, as_published: bool, gravity: Any, tracer: Any, anisotropy: Any, fixed: Pairs) -> ModelSpace:
+    recipe = serra_recipe(galaxy) if as_published else None
+    return build_space(
+        galaxy, gravity, tracer=tracer, anisotropy=anisotropy, fixed=dict(fixed), binned=True, recipe=recipe
+    )
+
+
+def _space(snapshot: Snapshot, which: Which) -> ModelSpace:
+    tracer, anisotropy = tracer_kind(snapshot, snapshot.as_published), ANISOTROPIES[snapshot["orbits"]]
+    components = GRAVITIES[snapshot[which]], tracer, anisotropy
+    fixed = held_values(snapshot, *components)
+    if anisotropy is ConstantAnisotropy and not snapshot["beta_rise"]:
+        fixed.pop("anisotropy.beta_radius_pc", None)  # its slider is hidden, so it must not move the paper's rise
+    return snapshot.cached(_build, snapshot.stars.galaxy, snapshot.as_published, *components, tuple(fixed.items()))
+
+
+def _round_guess(space: ModelSpace, sigma_kms: float) -> dict[str, float]:
+    half_light_pc = space.tracer.half_light_3d_pc
+    radius_pc, mass_msun = float(f"{half_light_pc:.1g}"), GUESSED_SHARE * wolf_mass_msun(sigma_kms, half_light_pc)
+    guess = {"radius_pc": radius_pc, "mass_msun": float(f"{mass_msun:.1g}"), "rho_msun_pc3": 1.0}
+    halo: Any = space.gravity
+    if "rho_msun_pc3" in parameters_of(type(halo)):
+        unit: Halo = replace(halo, rho_msun_pc3=1.0, radius_pc=radius_pc)
+        guess["rho_msun_pc3"] = float(f"{mass_msun / float(unit.enclosed_mass(half_light_pc)):.1g}")
+    return guess
+
+
+def halo_guess(snapshot: Snapshot, name: str) -> float:
+    """A round starting value of the right size for one of the `AUTOMATIC` settings."""
+    return snapshot.cached(_round_guess, _space(snapshot, "halo"), snapshot.extent.width_kms)[name]
+
+
+def sliders_of(space: ModelSpace) -> dict[str, str]:
+    """The setting that holds each fitted parameter, by that parameter's full name."""
+    return {
+        f"{namespace}.{field}": name
+        for namespace, component in space.components.items()
+        for field, name in setting_names(type(component)).items()
+        if f"{namespace}.{field}" in space.priors
+    }
+
+
+def slider_model(snapshot: Snapshot, which: Which) -> JeansModel:
+    """The halo or MOND model that the sliders describe."""
+    space, values = _space(snapshot, which), {}
+    for parameter, name in snapshot.cached(sliders_of, space).items():
+        value = snapshot.mond_beta if (which, name) == ("mond", "beta") else None
+        value = snapshot[name] if value is None else value
+        values[parameter] = halo_guess(snapshot, name) if value is None else value
+    return snapshot.cached(_model_at, space, tuple(values.items()))
+
+
+def _model_at(space: ModelSpace, values: Pairs) -> JeansModel:
+    return space.model(dict(values))
+
+
 def best_values(snapshot: Snapshot) -> dict[str, float]:
-    """The sliders' settings at the best fits."""
-    halo = best_fit(snapshot, "halo")
-    best = {name: halo.intervals[name].value for name in halo.space.priors}
-    if has_mond(snapshot):
-        mond = best_fit(snapshot, "mond").intervals
-        best |= {"mass_to_light": mond["mass_to_light"].value, "mond_beta": mond["beta"].value}
-    return {name: float(f"{value:.4g}") for name, value in best.items()}
+    """The sliders' settings at the best fits. MOND has a β of its own, and shares the rest of the halo's β(r)."""
+    best: dict[str, float] = {}
+    for which in kinds(snapshot):
+        fit = best_fit(snapshot, which)
+        for parameter, name in sliders_of(_space(snapshot, which)).items():
+            value = fit.intervals[parameter.partition(".")[2]].value
+            best.setdefault("mond_beta" if (which, name) == ("mond", "beta") else name, float(f"{value:.4g}"))
+    return best
 
 
 def control_rules() -> dict[str, ControlRule]:
-    """By setting."""
-    return {
-        "mond_beta": ControlRule(lambda snapshot: snapshot.beta),
-        "rho_msun_pc3": ControlRule(lambda snapshot: halo_guess(snapshot)["rho_msun_pc3"]),
-        "radius_pc": ControlRule(lambda snapshot: halo_guess(snapshot)["radius_pc"]),
-    }
+    """What the automatic settings stand at, by setting."""
+    guessed = {name: ControlRule(partial(halo_guess, name=name)) for name in AUTOMATIC}
+    return guessed | {"mond_beta": ControlRule(lambda snapshot: snapshot.beta)}

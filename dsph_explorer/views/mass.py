@@ -165,8 +165,8 @@ def applies(snapshot: Snapshot, is_posterior: bool = False, only_held: bool = Fa
         **{name: name in used for name in model_settings()},
         **{name: name in free for name in prior_settings()},
         **dict.fromkeys(("mass_to_light", "mond_beta", "mond"), mass.has_mond(snapshot)),
-        "sersic_index": snapshot.tracer == "sersic",
-        "beta_radius_pc": snapshot.beta_rise != 0,
+        "sersic_index": snapshot["tracer"] == "sersic",
+        "beta_radius_pc": snapshot["beta_rise"] != 0,
     }
 
 
