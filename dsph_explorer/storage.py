@@ -63,13 +63,13 @@ class Saved:
 
 
 def _encode_stars(stars: Catalog) -> dict[str, Any]:
-    from dsph_explorer.data.reading.values import as_text
+    from dsph_explorer.data.reading.values import as_cells
 
     arrays = {f.name: values for f in fields(stars) if isinstance(values := getattr(stars, f.name), np.ndarray)}
     encoded = {name: getattr(stars, name) for name in (*_TEXT_FIELDS, "notes", "is_simulated")}
     if stars.provenance:
         original = {
-            column.info.name: {"unit": column.unit and str(column.unit), "cells": as_text(column)}
+            column.info.name: {"unit": column.unit and str(column.unit), "cells": as_cells(column)}
             for column in stars.provenance.original.itercols()
         }
         encoded["provenance"] = {

@@ -56,7 +56,8 @@ def read_source(args: Arguments) -> "Catalog":
 
     kind, _, key = args.source.partition(":")
     names = [
-        name.replace("-", "_") for name in (*READER_NUMBERS, *READER_PAIRS, "galaxy", "sources", "merge", "readme")
+        name.replace("-", "_")
+        for name in (*READER_NUMBERS, *READER_PAIRS, "galaxy", "sources", "merge", "readme", "table")
     ]
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     if kind in ("sim", "real") and not Path(args.source).exists():
@@ -139,4 +140,10 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     table.add_argument("--column", action="append", metavar="ROLE=NAME", help="such as v=Vhel, or ra=0 by number")
     table.add_argument("--unit", action="append", metavar="ROLE=UNIT", help="such as v=m/s")
     table.add_argument("--merge", help="repeat spectra: auto, id, position or none")
+    table.add_argument(
+        "--table",
+        type=lambda text: int(text) if text.isdigit() else text,
+        metavar="N|NAME",
+        help="of a file with several",
+    )
     table.add_argument("--readme", metavar="PATH", help="a CDS table's ReadMe")
