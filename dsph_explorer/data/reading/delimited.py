@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 
 from dsph_explorer.data.reading.names import count_roles, role_of, squash, unit_named
 from dsph_explorer.data.reading.raw import PLUS_MINUS, RawTable, text_table
@@ -15,7 +16,7 @@ SEPARATORS = "\t;|, "
 LINES_EXAMINED = 300
 # A decimal number, perhaps with its error, or a sexagesimal angle. No repeat gives back, so the time is linear.
 NUMBER = re.compile(
-    r"[-+−–]?(?:(?:\d++[.,]?+\d*+|[.,]\d++)(?:[eEdD][-+]?\d++)?(?: ?(?:±|\+or-|\+/-).*+)?"
+    r"[-+−–]?(?:(?:\d++[.,]?+\d*+|[.,]\d++)(?:[eEdD][-+]?\d++)?(?: ?(?:±|\+or-|\+/?-|\$?\\pm).*+)?"
     r"|\d++\D{1,2}\d++\D{1,2}\d++(?:[.,]\d*+)?\D?)"
 )
 RULE = re.compile(r"[-=+|:;,\s]*+")
@@ -23,7 +24,7 @@ COMMENT = "#"
 # A whole quoted cell. The bound keeps a quote that is never closed from costing more than a page of text.
 _QUOTED_CELL = re.compile(r'(?<![^\t;|,\n])"(?:[^"]|""){0,2000}+"(?![^\t;|,\n])')
 # A row of stars has at least a position and a velocity.
-_FEWEST_NUMBERS = 3
+FEWEST_NUMBERS = 3
 
 
 class NoNumbers(InputError):
@@ -33,7 +34,7 @@ class NoNumbers(InputError):
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = " ".join(line.split())
-        line = PLUS_MINUS.sub("±", line) if "+" in line or "±" in line else line
+        line = PLUS_MINUS.sub("±", line) if "+" in line or "±" in line or "\\" in line else line
     if '"' in line:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return line.split(separator)
@@ -43,8 +44,8 @@ def _count_numbers(cells: Iterable[str]) -> int:
     return sum(bool(NUMBER.fullmatch(cell.strip())) for cell in cells)
 
 
-def _holds_data(cells: list[str]) -> bool:
-    return _count_numbers(cells) >= _FEWEST_NUMBERS and count_roles(cells) < 3
+def _holds_data(cells: list[str], fewest_numbers: int = FEWEST_NUMBERS) -> bool:
+    return _count_numbers(cells) >= fewest_numbers and count_roles(cells) < 3
 
 
 def _is_names(cells: list[str]) -> bool:
@@ -68,11 +69,11 @@ def _without_breaks_in_cells(text: str) -> list[str]:
     return [part for line in joined for part in [line.replace("\0", " "), *[""] * line.count("\0")]]
 
 
-def _find_separator(lines: list[str]) -> tuple[str, int, int]:
+def _find_separator(lines: list[str], fewest_numbers: int) -> tuple[str, int, int]:
     """The separator, the usual number of cells, and which of the lines first holds data."""
-    for separator in SEPARATORS:
+    for numbers, separator in product(range(FEWEST_NUMBERS, fewest_numbers - 1, -1), SEPARATORS):
         rows = [_split(line, separator) for line in lines]
-        data = [i for i, cells in enumerate(rows) if _holds_data(cells)]
+        data = [i for i, cells in enumerate(rows) if _holds_data(cells, numbers)]
         if data and (separator == " " or len(data) >= len(lines) / 4):
             # Of the first table: another may follow, after a line of names.
             end = next((k for k in range(data[0], len(rows)) if _is_names(rows[k])), len(rows))
@@ -100,14 +101,14 @@ class _Block:
 class _Text:
     """A file's lines, sorted into rules, comments and the rest."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, fewest_numbers: int) -> None:
         self.lines = _without_breaks_in_cells(text)
         self.filled = [i for i, line in enumerate(self.lines) if not RULE.fullmatch(line)]
         self.comments = {i for i in self.filled if self.lines[i].lstrip(' \t"').startswith(COMMENT)}
         if len(self.comments) >= len(self.filled) - 2:  # nothing else is there, so the stars are called #1, #2, …
             self.comments = {i for i in self.comments if not re.match(r'"?#\d', self.lines[i])}
         plain = [i for i in self.filled if i not in self.comments][:LINES_EXAMINED]
-        self.separator, self.width, first = _find_separator([self.lines[i] for i in plain])
+        self.separator, self.width, first = _find_separator([self.lines[i] for i in plain], fewest_numbers)
         self.first_data = plain[first]
 
     def cells(self, i: int) -> list[str]:
@@ -217,7 +218,7 @@ def _stack(blocks: list[_Block]) -> list[_Block]:
     return list(tables.values())
 
 
-def read_delimited(name: str, content: str) -> list[RawTable]:
+def read_delimited(name: str, content: str, fewest_numbers: int = FEWEST_NUMBERS) -> list[RawTable]:
     """Read every table in a text whose cells are separated by tabs, semicolons, bars, commas or spaces.
 
     Parameters
@@ -226,13 +227,15 @@ def read_delimited(name: str, content: str) -> list[RawTable]:
         The file's name, for messages.
     content : str
         Its text, with a newline after each line.
+    fewest_numbers : int
+        How many numbers a line must hold to be data.
 
     Returns
     -------
     list of RawTable
         Tables of text, with each row's line number and the lines that do not fit.
     """
-    text = _Text(content)
+    text = _Text(content, fewest_numbers)
     header = text.first_header()
     names = [str(k) for k in range(text.width)] if header is None else text.names(header)
     blocks = [_Block((header or 0) + 1, names, [None] * len(names), text.width)]

@@ -31,6 +31,13 @@ SPECTRA_COLUMNS = {
     "mjd": "spectra_mjd",
     "instrument": "spectra_instrument",
 }
+# A user's column of such a name would be taken for ours when the table is read back.
+RESERVED = {
+    *(name for name, _ in MEASUREMENTS.values()),
+    *(name + ending for name in METALLICITY_COLUMNS.values() for ending in ("", "_err")),
+    *SPECTRA_COLUMNS.values(),
+    *("n_spectra", "is_likely_binary"),
+}
 # What a spreadsheet would run as a formula. Our CSV puts an apostrophe before it.
 FORMULA = re.compile(r"'*[-=+@\t\r]")
 

@@ -192,12 +192,18 @@ def _read_strictly(name: str, body: str, separator: str, lines_above: int) -> Ra
     return RawTable(name, text_table(names, [None] * count, kept), places, "line", tuple(unreadable))
 
 
+def _without_apostrophe(cell: str) -> str:
+    return cell.removeprefix("'") if FORMULA.match(cell) else cell
+
+
 def read_own_csv(name: str, text: str) -> RawTable:
     """Our own CSV, without the apostrophes that keep a spreadsheet from running its text."""
     raw = _read_strictly(name, text, ",", 0)
-    for column in raw.table.itercols():
+    for column in list(raw.table.itercols()):
         if any(cell.startswith("'") for cell in column.tolist()):
-            column[:] = [cell.removeprefix("'") if FORMULA.match(cell) else cell for cell in column.tolist()]
+            column[:] = list(map(_without_apostrophe, column.tolist()))
+        if _without_apostrophe(column.name) not in raw.table.colnames:
+            column.name = _without_apostrophe(column.name)
     return raw
 
 

@@ -51,7 +51,11 @@ def _restore_spectra(rows: Rows) -> tuple[Spectra | None, Indices | None, Mask |
         spectra = replace(spectra, v_err_kms=np.hypot(spectra.v_err_kms, rows.options.error_floor_kms))
     counts = values.as_numbers(table["n_spectra"]) if "n_spectra" in table.colnames else None
     n_spectra = None if counts is None else np.nan_to_num(counts, nan=1).astype(np.intp)
-    return spectra, n_spectra, _flags(table, "is_likely_binary")
+    is_binary = _flags(table, "is_likely_binary")
+    if is_binary is None and spectra is not None and not rows.is_ours:
+        mean_kms = repeats.weighted_mean(spectra.star, spectra.v_kms, spectra.v_err_kms)[0]
+        is_binary = repeats.is_variable(spectra.star, spectra.v_kms, spectra.v_err_kms, mean_kms)
+    return spectra, n_spectra, is_binary
 
 
 def _without_perspective(stars: Catalog, motion_masyr: tuple[float, float]) -> Catalog:
@@ -81,7 +85,8 @@ def build_catalog(raw: RawTable, options: ReadOptions) -> Catalog:
     ra, dec, v, err, ids = ra[kept] % 360, dec[kept], v[kept], err[kept], None if rows.ids is None else rows.ids[kept]
 
     # A row of our own export is a star already, and a cell lists its spectra.
-    is_merged = rows.is_ours and options.merge in ("auto", "none") and rows.columns["v"] == "v"
+    is_merged = rows.is_ours or SPECTRA_COLUMNS["v_kms"] in raw.table.colnames
+    is_merged &= options.merge in ("auto", "none") and rows.columns["v"] == "v"
     star, merge_notes = repeats.group_rows(ids, ra, dec, "none" if is_merged else options.merge, options.match_arcsec)
     rows.notes += [*field_notes, *merge_notes]
     first = np.unique(star, return_index=True)[1]

@@ -18,7 +18,7 @@ from astropy.table import Column, Table
 from dsph_explorer.data.reading import formats
 from dsph_explorer.data.reading import raw as limits
 from dsph_explorer.data.reading.columns import choose_columns, missing_roles
-from dsph_explorer.data.reading.delimited import NoNumbers, read_delimited
+from dsph_explorer.data.reading.delimited import FEWEST_NUMBERS, NoNumbers, read_delimited
 from dsph_explorer.data.reading.exported import FIRST_COLUMNS, is_ours
 from dsph_explorer.data.reading.names import error_spellings, listed, split_name
 from dsph_explorer.data.reading.raw import PLUS_MINUS, RawTable, Upload, require_within_limits
@@ -73,7 +73,7 @@ def _numbered(name: str, tables: formats.Tables) -> list[RawTable]:
     return [RawTable(name, _plain(table), range(1, len(table) + 1), title=title) for title, table in tables.items()]
 
 
-def _read_text(name: str, content: bytes, readme: Upload | None) -> list[RawTable]:
+def _read_text(name: str, content: bytes, readme: Upload | None, fewest_numbers: int) -> list[RawTable]:
     if b"\0" in content[:4096]:
         raise InputError(f"{name} is neither a table that we know nor UTF-8 text. Save it as 'CSV UTF-8'.")
     exact = content.decode("utf-8-sig", errors="replace")
@@ -100,10 +100,10 @@ def _read_text(name: str, content: bytes, readme: Upload | None) -> list[RawTabl
     if filled and filled[0].startswith("|") and filled[-1].startswith(" ") and "|" not in filled[-1]:
         return _numbered(name, {"": Table.read(filled, format="ascii.ipac")})
     notes = ("Characters that are not UTF-8 were replaced by �.",) if "�" in text else ()
-    return [replace(raw, notes=notes) for raw in read_delimited(name, text)]
+    return [replace(raw, notes=notes) for raw in read_delimited(name, text, fewest_numbers)]
 
 
-def _read_upload(upload: Upload, readme: Upload | None) -> list[RawTable]:
+def _read_upload(upload: Upload, readme: Upload | None, fewest_numbers: int) -> list[RawTable]:
     name, content = upload
     for magic, unpack in _PACKERS.items():
         if content.startswith(magic):
@@ -113,11 +113,11 @@ def _read_upload(upload: Upload, readme: Upload | None) -> list[RawTable]:
         if content.startswith(magic):
             return _numbered(name, read(Upload(name, content)))
     if not content.startswith(_ZIP):
-        return _read_text(name, content, readme)
+        return _read_text(name, content, readme, fewest_numbers)
     tables = []
     for title, text in formats.sheets_as_text(Upload(name, content)):
         with suppress(NoNumbers):  # a sheet of remarks
-            found = read_delimited(name, text)
+            found = read_delimited(name, text, fewest_numbers)
             titles = [title] if len(found) == 1 else [f"{title}, {raw.title}" for raw in found]
             tables += [replace(raw, place_word="row", title=text) for raw, text in zip(found, titles, strict=True)]
     return tables
@@ -163,21 +163,8 @@ def _choose_table(tables: list[RawTable], wanted: int | str | None) -> RawTable:
     return replace(chosen, notes=(*chosen.notes, note), titles=tuple(titles))
 
 
-def load_table(source: Source, readme: Upload | None = None, table: int | str | None = None) -> RawTable:
-    """Read a table's cells, without yet deciding what they mean.
-
-    Parameters
-    ----------
-    source : path, Upload, Table or DataFrame
-    readme : Upload, optional
-        A CDS table's ReadMe. One that lies beside a path is found.
-    table : int or str, optional
-        Which of a file's tables, by number from 0 or by name. By default, the first that holds stars.
-
-    Returns
-    -------
-    RawTable
-    """
+def load_tables(source: Source, readme: Upload | None = None, fewest_numbers: int = FEWEST_NUMBERS) -> list[RawTable]:
+    """Every table of `source` that has rows. See `load_table`."""
     if isinstance(source, str | os.PathLike):
         readme = readme or find_readme(source)
         source = open_path(source)
@@ -189,7 +176,7 @@ def load_table(source: Source, readme: Upload | None = None, table: int | str | 
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # about units and keywords of columns that are never used
-                name, tables = source.name, _read_upload(source, readme)
+                name, tables = source.name, _read_upload(source, readme, fewest_numbers)
         except InputError:
             raise
         except Exception as error:  # the parsers raise every kind of error on a damaged file
@@ -205,4 +192,26 @@ def load_table(source: Source, readme: Upload | None = None, table: int | str | 
     ]
     if not tables:
         raise InputError(f"{name} has no rows.")
-    return _choose_table(tables, table)
+    return tables
+
+
+def load_table(
+    source: Source, readme: Upload | None = None, table: int | str | None = None, fewest_numbers: int = FEWEST_NUMBERS
+) -> RawTable:
+    """Read a table's cells, without yet deciding what they mean.
+
+    Parameters
+    ----------
+    source : path, Upload, Table or DataFrame
+    readme : Upload, optional
+        A CDS table's ReadMe. One that lies beside a path is found.
+    table : int or str, optional
+        Which of a file's tables, by number from 0 or by name. By default, the first that holds stars.
+    fewest_numbers : int
+        How many numbers a line of text must hold to be data. A list of radii has only 1.
+
+    Returns
+    -------
+    RawTable
+    """
+    return _choose_table(load_tables(source, readme, fewest_numbers), table)
