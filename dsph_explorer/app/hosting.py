@@ -1,43 +1,52 @@
-"""What is done once for all of a server's tabs, or for all of a notebook's cells."""
+"""What is done once for all of a server's tabs."""
 
 import ctypes
 import gc
 import platform
-import sys
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import panel as pn
-
-from dsph_explorer.state.explorer import Explorer
-from dsph_explorer.views.frames import make_frame
-from dsph_explorer.views.index import all_pages
+if TYPE_CHECKING:
+    from dsph_explorer.app.dashboard import Dashboard
 
 RELEASE_AFTER_S = 3.0
+# How long a closed tab's uploads wait for it to come back, as when a laptop has slept.
+KEEP_UPLOADS_S = 900.0
 
-is_warm, _is_releasing = threading.Event(), threading.Lock()
-# The ID and execution count of the cell whose output holds the scripts.
-_loaded_by: dict[str, Any] = {}
-
-
-def warm_up() -> None:
-    """Load the first page's kernels, compiling them if this is the very first run."""
-    make_frame(all_pages()["membership"], Explorer("leo_2").snapshot())
-    is_warm.set()
+_is_releasing = threading.Lock()
+# By the random name that a browser tab keeps across reloads.
+_tabs: dict[str, "Dashboard"] = {}
 
 
-def load_in_notebook() -> None:
-    """Inline, so that nothing comes from the network. Running the same cell again wipes them, so that reloads."""
-    shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel"):
-        cell, run = shell.parent_header.get("metadata", {}).get("cellId"), shell.execution_count
-        if not _loaded_by or (cell and cell == _loaded_by["cell"] and run != _loaded_by["run"]):
-            _loaded_by.update(cell=cell, run=run)
-            pn.extension(inline=True)
+def take_over(tab: str, dashboard: "Dashboard") -> "Dashboard | None":
+    """Make this the dashboard of a browser tab. Gives the one that the tab had before it was reloaded, if any."""
+    earlier, _tabs[tab] = _tabs.get(tab), dashboard
+    return earlier
 
 
-def release_memory_soon() -> None:
-    """After tabs have closed. Left alone, glibc keeps what their threads freed, and the server never shrinks."""
+def retire(tab: str, dashboard: "Dashboard") -> None:
+    """Let go of a dashboard whose tab has closed: at once, unless it holds uploads that the tab may come back for."""
+
+    def forget() -> None:
+        if _tabs.get(tab) is dashboard:
+            del _tabs[tab]
+        _release_memory_soon()
+
+    if _tabs.get(tab) is dashboard and dashboard.explorer.snapshot().catalogs:
+        _later(KEEP_UPLOADS_S, forget)
+    else:
+        forget()
+
+
+def _later(delay_s: float, function: Callable[[], None]) -> None:
+    timer = threading.Timer(delay_s, function)
+    timer.daemon = True
+    timer.start()
+
+
+def _release_memory_soon() -> None:
+    """Left alone, glibc keeps what the threads of closed tabs freed, and the server never shrinks."""
 
     def release() -> None:
         _is_releasing.release()
@@ -45,4 +54,4 @@ def release_memory_soon() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
     if platform.libc_ver()[0] == "glibc" and _is_releasing.acquire(blocking=False):
-        threading.Timer(RELEASE_AFTER_S, release).start()
+        _later(RELEASE_AFTER_S, release)

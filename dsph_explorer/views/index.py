@@ -6,16 +6,6 @@ from dsph_explorer.views.base import Page, View
 # Each of these has `VIEWS`, and `pages()`.
 AREAS = (membership, joint, mass, posterior, populations, compare, substructure, data)
 VIEWS: dict[str, View] = {name: view for area in AREAS for name, view in area.VIEWS.items()}
-# Tabs, and the pages under each.
-TABS = {
-    "Membership": ["membership"],
-    "Methods": ["methods"],
-    "Mass": ["mass"],
-    "Posterior": ["posterior"],
-    "Compare": ["compare"],
-    "Substructure": ["substructure", "maps", "search_corner", "significance", "objects"],
-    "Data": ["data"],
-}
 
 
 def all_pages() -> dict[str, Page]:

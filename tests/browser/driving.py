@@ -27,16 +27,23 @@ QUIET = [
     "--disable-sync",
 ]
 HELPERS = """
-window.named = (name) => {
-  // In a notebook the models of a page that was left stay in the document, without views.
-  const found = (window.Bokeh?.documents ?? []).flatMap(d => [...d.all_models]).filter(m => m.name == name && !m.data)
-  return found.length > 1 && found.findLast(m => Bokeh.index.find_one(m)) || found.at(-1)
+window.everyNamed = (name, root = document) => [...root.querySelectorAll("*")].flatMap(element =>
+  element.classList.contains("frame") ? [] : [
+    ...element.dataset?.name == name && element.checkVisibility() ? [element] : [],
+    ...element.shadowRoot ? everyNamed(name, element.shadowRoot) : []])
+// The element of a card or control that is on show; in a notebook, the first one.
+window.named = (name) => everyNamed(name)[0]
+window.viewOf = (plot) => named(plot)?.card.plot?.view
+window.sourceOf = (plot, layer) => {
+  const card = named(plot)?.card, renderer = card && !card.frame.hidden && card.plot?.renderers.get(layer)
+  return renderer?.visible ? renderer.data_source : null
 }
-window.viewOf = (name) => Bokeh.index.find_one(named(name))
 window.column = (plot, layer, key) => {
-  const renderer = named(plot)?.renderers.find(r => r.data_source.name == layer && r.visible)
-  return renderer ? Array.from(renderer.data_source.data[key], x => Number.isNaN(x) ? null : x) : null
+  const source = sourceOf(plot, layer)
+  return source && Array.from(source.data[key], x => Number.isNaN(x) ? null : x)
 }
+window.isSettled = ({link, board, Bokeh}) => Bokeh && link.isCurrent && !link.isLost && link.parts.get("is_finished")
+  && board.cards.every(card => card.frame.hidden || card.plot?.view?.has_finished())
 """
 
 
@@ -95,12 +102,11 @@ class Tab:
         route.abort()
 
     def until(self, script, argument=None):
-        return self.page.wait_for_function(script, arg=argument).json_value()
+        return self.page.wait_for_function(script, arg=argument, polling=50).json_value()
 
     def settle(self):
-        """Waits until the page is drawn."""
-        self.until("() => named('banner') && !named('banner').text.includes('Computing')")
-        self.page.wait_for_timeout(4000)
+        """Waits until every panel shows the full answer to all that was done."""
+        self.until("() => named('shell') && everyNamed('shell').every(element => isSettled(element.shell))")
 
     def column(self, plot, layer, key="y"):
         return self.until("([p, l, k]) => column(p, l, k)", [plot, layer, key])
@@ -113,11 +119,18 @@ class Tab:
         return self.until(script, [plot, layer, key, before])
 
     def element(self, name, selector):
-        script = "([n, s]) => { try { return viewOf(n).shadow_el.querySelector(s) } catch { return null } }"
-        return self.page.wait_for_function(script, arg=[name, selector]).as_element()
+        """A part of a named control or card. A folded section that hides it is opened, as a user would."""
+        within = f'[data-name="{name}"]'
+        holder = self.page.locator(f".board:not([hidden]) {within}:not([hidden]), header {within}").first
+        holder.wait_for(state="attached")
+        folded = holder.locator("xpath=ancestor::details[not(@open)]/summary")
+        if folded.count():
+            folded.click()
+        self.until("() => !named('lost')")
+        return holder.locator(selector).or_(holder.and_(self.page.locator(selector))).first
 
     def press(self, slider, key="ArrowRight", times=1):
-        self.element(slider, ".noUi-handle").focus()
+        self.element(slider, "input[type=range]").focus()
         for _ in range(times):
             self.page.keyboard.press(key)
 
@@ -126,17 +139,39 @@ class Tab:
         box.fill(text)
         box.press("Enter")
 
+    def value(self, name):
+        """What a box or menu holds."""
+        return self.element(name, "input[type=text], select").input_value()
+
     def choose(self, name, label):
         self.element(name, "select").select_option(label=label)
 
+    def upload(self, *paths):
+        self.element("upload", "input").set_input_files(paths)
+
     def click(self, label):
-        self.page.get_by_role("button", name=label, exact=True).last.click()
+        """A button, tab, sub-tab or link. One in a folded section is unfolded first."""
+        button = self.page.locator("button:not([hidden] *)").and_(self.page.get_by_text(label, exact=True)).last
+        button.wait_for(state="attached")
+        if (folded := button.locator("xpath=ancestor::details[not(@open)]/summary")).count():
+            folded.click()
+        button.click()
 
     def text(self, name, containing=""):
-        return self.until("([n, t]) => named(n)?.text.includes(t) && (named(n).text || ' ')", [name, containing])
+        """The words of a card, of the "answer" or of the "banner", once they hold `containing`."""
+        script = "([n, t]) => { const text = named(n)?.innerText; return text?.includes(t) && (text || ' ') }"
+        return self.until(script, [name.removesuffix(" text"), containing])
 
     def pixel(self, plot, x, y):
         """Where on the screen a point of a plot is."""
+        self.until("plot => viewOf(plot)?.has_finished()", plot)
         script = """([n, x, y]) => { const view = viewOf(n), box = view.el.getBoundingClientRect()
           return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)] }"""
         return self.page.evaluate(script, [plot, x, y])
+
+    def download(self, action, path):
+        """Does `action`, and saves the file that it brings."""
+        with self.page.expect_download() as started:
+            action()
+        started.value.save_as(path)
+        return path

@@ -17,6 +17,7 @@ if __name__ == "__main__":
         for request in sys.argv[2:]:
             query, *labels = request.split("#")
             tab = Tab(browser, f"http://localhost:{port}/?{query}")
+            tab.page.on("console", lambda line: line.type == "error" and print(line.text))
             tab.settle()
             for label in labels:
                 tab.click(label)

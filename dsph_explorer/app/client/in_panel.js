@@ -1,0 +1,31 @@
+// The entry under Panel: on a server, or inside one of Panel's layouts in a notebook.
+
+// How often a page whose connection has closed looks for its server, and how many times it must find it first. That
+// leaves Bokeh time to rejoin the old session, if there still is one.
+const SEARCH_EVERY_MS = 1500, FINDS_BEFORE_RELOAD = 3
+
+export function render({model, view}) {
+  const element = make("div")
+  const shell = new Shell(element, {post: text => model.send_msg(text), kind: model.host, Bokeh: globalThis.Bokeh})
+  let finds = 0, isClosed = false
+  model.on("msg:custom", content => {
+    isClosed = false
+    shell.link.receive(content)
+  })
+  view.model.document.on_event("connection_lost", () => {
+    isClosed = true
+    shell.link.setLost(true)
+  })
+  const search = setInterval(async () => {
+    if (!isClosed || !shell.ownsAddress) return finds = 0
+    // Any answer from the server will do, but not a proxy's report that there is none.
+    const reply = await fetch(location.pathname, {method: "HEAD", cache: "no-store"}).catch(() => null)
+    finds = reply && reply.status < 500 ? finds + 1 : 0
+    if (finds >= FINDS_BEFORE_RELOAD && isClosed) location.replace(location.pathname + shell.link.parts.get("address"))
+  }, SEARCH_EVERY_MS)
+  model.on("remove", () => {
+    clearInterval(search)
+    shell.close()
+  })
+  return element
+}

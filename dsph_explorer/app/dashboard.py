@@ -1,0 +1,128 @@
+"""The whole explorer: tabs, a choice of stars, the Data page's form, the download, and an address that holds it all."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl
+
+from dsph_explorer.app import hosting, parts
+from dsph_explorer.app.session import Session
+from dsph_explorer.errors import InputError
+from dsph_explorer.progress import Progress
+from dsph_explorer.state.explorer import Explorer
+from dsph_explorer.state.links import apply_query, to_query
+from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.state.tasks import TASKS
+from dsph_explorer.views.base import FIND, Page
+from dsph_explorer.views.index import all_pages
+
+# The name of the form's place in a page's grid.
+READER = "reader"
+
+
+class Dashboard(Session):
+    """A session with every page.
+
+    Parameters
+    ----------
+    explorer : Explorer
+    query : mapping of str to str, optional
+        The query of the address, if the dashboard has a browser tab to itself.
+    """
+
+    def __init__(self, explorer: Explorer, query: Mapping[str, str] | None = None) -> None:
+        super().__init__(explorer, all_pages(), "640px" if query is None else "max(100vh, 560px)")
+        self.has_address, self.tab = query is not None, ""
+        self._is_downloading = self._was_address_too_long = False
+        if query:
+            self.act(partial(apply_query, explorer, query))
+
+    def greet(self, browser: str, needs_bokeh: bool = False, tab: str = "") -> None:
+        """Give the whole page to a browser; and to a tab that was reloaded, what its address cannot hold."""
+        if self.has_address and tab and not self.tab:
+            self.tab = tab
+            if earlier := hosting.take_over(tab, self):
+                self.act(partial(self._inherit, earlier.explorer.snapshot(), earlier._form))
+        super().greet(browser, needs_bokeh)
+
+    def _inherit(self, earlier: Snapshot, form: Any) -> None:
+        self._form = form and form.copy()
+        settings = dict(self.explorer.values)
+        for source, stars in earlier.catalogs.items():
+            self.explorer.load(stars, source)
+        if settings["source"] == earlier.source:
+            settings["pages_seen"] = tuple(dict.fromkeys([*earlier.pages_seen, *settings["pages_seen"]]))
+        self.explorer.update(**settings)
+        for name, job in earlier.jobs.items():
+            if job.is_done or not job.has_ended.is_set():
+                if job.task.inputs == TASKS[name](self.explorer.snapshot()).inputs:
+                    self.explorer.start(name)  # which joins the old tab's run
+
+    def prepare(self) -> None:
+        """Note that this page was seen, so that a download holds it."""
+        snapshot = self.explorer.snapshot()
+        if (key := self.page_key(snapshot)) not in snapshot.pages_seen:
+            self.explorer.update(pages_seen=(*snapshot.pages_seen, key))
+
+    def outline(self, page: Page, snapshot: Snapshot) -> Mapping[str, object]:
+        """All of a page that needs no computing, with the form if it has a place for it."""
+        form = {"form": self.form.sections()} if READER in page.view_names else {}
+        return {**super().outline(page, snapshot), **form}
+
+    def show_surroundings(self, snapshot: Snapshot) -> None:
+        """Put the tabs, the menu of stars, the form and the address on the screen."""
+        key = self.page_key(snapshot)
+        stars = {"source": snapshot.source, "sources": list(self.explorer.sources.items())}
+        self.screen.put(bar={**parts.tab_rows(self.pages, key), **stars})
+        self.screen.put_group("form", self.form.parts() if READER in self.pages[key].view_names else {})
+        if self.has_address:
+            try:
+                self.screen.put(address=to_query(self.explorer))
+                self._was_address_too_long = False
+            except InputError as error:
+                self.message = self.message if self._was_address_too_long else str(error)
+                self._was_address_too_long = True
+
+    def on_address(self, query: str) -> None:
+        """Back or Forward."""
+        apply_query(self.explorer, dict(parse_qsl(query.removeprefix("?"))), is_whole=True)
+
+    def on_reset(self) -> None:
+        """The Reset button."""
+        self.explorer.reset()
+
+    def on_field(self, name: str, text: str, is_enter: bool) -> None:
+        """A box or menu of the form. Enter does what the button beside it does."""
+        if name == FIND:
+            return super().on_field(name, text, is_enter)
+        self.form.fill(name, text)
+        if is_enter and (label := self.form.button_for(name)):
+            self.on_press(label)
+
+    def on_press(self, label: str) -> None:
+        """A button of the form or of the present page."""
+        if self._form is None or label not in self._form.BUTTONS:
+            super().on_press(label)
+        elif label == self.form.READ:
+            self.form.read(self.explorer)
+        else:
+            self.act_aside("Downloading from VizieR…", partial(self._fetch, label))
+
+    def _fetch(self, label: str, _: object) -> None:
+        self.act(partial(self.form.fetch(label), self.explorer))
+
+    def on_download(self, browser: str) -> None:
+        """The Download button. The page stays live while the archive is made."""
+        if self._is_downloading:
+            return
+        self._is_downloading, snapshot = True, self.explorer.snapshot()
+
+        def download(report: Callable[[Progress], None]) -> None:
+            from dsph_explorer.export.bundle import bundle, bundle_name
+
+            try:
+                self.transfers.offer(browser, bundle_name(snapshot), bundle(snapshot, report))
+            finally:
+                self._is_downloading = False
+
+        self.act_aside("Preparing the download…", download)

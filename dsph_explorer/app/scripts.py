@@ -1,0 +1,15 @@
+"""The browser's side of the dashboard, from the files in `client/`. There is no build step: they are just joined."""
+
+import json
+from importlib.resources import files
+
+SHARED = ("link.js", "plot.js", "controls.js", "files.js", "cards.js", "shell.js")
+
+
+def client_module(entry: str) -> str:
+    """The text of one JavaScript module, which ends with the file `entry`."""
+
+    def read(name: str) -> str:
+        return files(__package__).joinpath("client", name).read_text(encoding="utf-8")
+
+    return "\n".join([f"const STYLE = {json.dumps(read('style.css'))};", *map(read, (*SHARED, entry))])
