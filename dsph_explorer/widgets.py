@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as w
 import numpy as np
 
+from dsph_explorer.app import notebook
 from dsph_explorer.errors import InputError, choose
 from dsph_explorer.state.controls import Shown, typed_value
 from dsph_explorer.state.explorer import Explorer
@@ -71,7 +72,39 @@ class _Control:
             self.is_showing = False
 
 
+class _Controls(w.VBox):
+    """The rows, a message, and a watchman that greys them while Python does not answer."""
+
+    def __init__(self, names: list[str], explorer: Explorer) -> None:
+        message, self._watchman = w.HTML(), notebook.watchman()
+        self._controls = [_Control(explorer, name, message) for name in names]
+        super().__init__([*(control.row for control in self._controls), message, self._watchman])
+
+    def _ipython_display_(self) -> None:
+        labels = "; ".join(control.input.description for control in self._controls)
+        text = f"{labels}. Run the notebook's cells to bring these controls to life."
+        notebook.show_widget(self.model_id)
+        self._watchman.show_still(f"<p><i>{escape(text)}</i></p>", text)
+
+    def close(self) -> None:
+        """Stop following the explorer."""
+        for control in getattr(self, "_controls", ()):
+            control.explorer.unwatch(control.show)
+        super().close()
+
+
 def controls(names: str, explorer: Explorer) -> w.VBox:
-    """ipywidgets for the named settings ("star_mass_msun beta"), in step with every panel of this explorer."""
-    message = w.HTML()
-    return w.VBox([*(_Control(explorer, name, message).row for name in names.split()), message])
+    """Native ipywidgets for some settings, in step with every panel of the explorer.
+
+    Parameters
+    ----------
+    names : str
+        The settings, apart by spaces, as in "star_mass_msun beta".
+    explorer : Explorer
+
+    Returns
+    -------
+    ipywidgets.VBox
+        Its first children are the settings' rows.
+    """
+    return _Controls(names.split(), explorer)

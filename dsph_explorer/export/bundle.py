@@ -1,13 +1,16 @@
-"""One download that holds an analysis: tables, samples, figures, citations, and the means to make them again."""
+"""One download that holds an analysis: tables, samples, figures, citations, and the means to make them again.
+
+What it holds follows from the pages: the results and views of each one that was seen, or that is always saved.
+"""
 
 import io
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from astropy.table import Table
+import astropy.table
 
 from dsph_explorer import __version__, storage
 from dsph_explorer.analysis.substructure.detection import Detection
@@ -15,20 +18,20 @@ from dsph_explorer.data.published import PACE, SERRA
 from dsph_explorer.errors import InputError
 from dsph_explorer.export import tables
 from dsph_explorer.plots import paper
-from dsph_explorer.plots.chart import Chart
+from dsph_explorer.plots.chart import Chart, Table
+from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.state import mass, posterior, substructure
 from dsph_explorer.state.jobs import Job
 from dsph_explorer.state.saving import SETTINGS_NAME, settings_file
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.state.tasks import TASKS, finished_jobs
-from dsph_explorer.views.index import VIEWS
+from dsph_explorer.views.base import Answer, Page
+from dsph_explorer.views.index import VIEWS, all_pages
+
+T = TypeVar("T")
+Files = dict[str, bytes | str]
 
 RESULTS_VERSION = 1
-FIGURES = (
-    "sky", "tree", "plateau", "velocity_diagram", "profile", "jeans", "residuals", "chi2_surface",
-    "sigma_band", "mass_band", "density_band", "corner", "centre", "velocities", "search_corner",
-)  # fmt: skip
-JOB_FIGURES = {"null": "mocks_ln_bayes", "scrambled": "mocks_ln_bayes", "sensitivity": "sensitivity"}
 SCRIPT = '''"""Makes this analysis again from settings.json, into regenerated.zip. It needs dsph_explorer."""
 
 from pathlib import Path
@@ -40,38 +43,81 @@ main(["run", str(here / "settings.json"), "--output", str(here / "regenerated.zi
 '''
 
 
-def with_jobs_run(now: Snapshot, names: list[str]) -> Snapshot:
-    """The snapshot with these long jobs done here and now."""
-    tasks = {name: TASKS[name](now) for name in names}
-    return replace(now, jobs={name: Job(task, result=task.run(), is_done=True) for name, task in tasks.items()})
+# Until every page declares its results.
+_UNDECLARED: dict[str, dict[str, Callable[[Snapshot], object]]] = {
+    "membership": {"profile": lambda snapshot: snapshot.profile(snapshot.as_published)},
+    "mass": {"halo_best_fit": lambda s: mass.best_fit(s, "halo"), "mond_best_fit": lambda s: mass.best_fit(s, "mond")},
+    "posterior": {"posterior": lambda s: posterior.fit(s)},
+    "substructure": {"substructure": lambda s: substructure.detection(s)},
+}
 
 
-def analyses(now: Snapshot) -> tuple[dict[str, Any], dict[str, str]]:
-    """Each result by name, and the reason for each that these stars cannot give."""
-    steps: dict[str, Callable[[], Any]] = {
-        "profile": lambda: now.profile(now["as_published"]),
-        "halo_best_fit": lambda: mass.best_fit(now, "halo"),
-        "mond_best_fit": lambda: mass.best_fit(now, "mond"),
-        "posterior": lambda: posterior.fit(now),
-        "substructure": lambda: substructure.detection(now),
+def with_jobs_run(snapshot: Snapshot, names: list[str]) -> Snapshot:
+    """The snapshot with these long jobs done, in this process."""
+    tasks = {name: TASKS[name](snapshot) for name in names}
+    return replace(snapshot, jobs={name: Job.finished(task, task.run()) for name, task in tasks.items()})
+
+
+def _saved_pages(snapshot: Snapshot) -> dict[str, Page]:
+    pages = {
+        key: replace(page, results=_UNDECLARED[key], is_always_saved=True)
+        if key in _UNDECLARED and not page.results
+        else page
+        for key, page in all_pages().items()
     }
-    done, left_out = {"members": now.members}, {}
+    return {key: page for key, page in pages.items() if page.is_always_saved or key in snapshot.pages_seen}
+
+
+def _each(snapshot: Snapshot, steps: Mapping[str, Callable[[Snapshot], T]]) -> tuple[dict[str, T], dict[str, str]]:
+    """What each step gives, and the reason for each that these stars cannot give."""
+    done, left_out = {}, {}
     for name, step in steps.items():
+        snapshot.check_current()
         try:
-            done[name] = step()
+            done[name] = step(snapshot)
         except InputError as error:
             left_out[name] = str(error)
-    return done | finished_jobs(now), left_out
+    return done, left_out
 
 
-def results(now: Snapshot) -> dict[str, Any]:
-    done, left_out = analyses(now)
-    head = {"format": "dsph_explorer results", "version": RESULTS_VERSION, "data_sha256": now.stars.digest}
-    return head | {name: result.to_dict() for name, result in done.items()} | {"left_out": left_out}
+def analyses(snapshot: Snapshot) -> tuple[dict[str, Any], dict[str, str]]:
+    """The results of the saved pages and of the finished jobs.
+
+    Returns
+    -------
+    done : dict
+        Each result, by name.
+    left_out : dict of str to str
+        The reason for each that these stars cannot give.
+    """
+    steps = {name: step for page in _saved_pages(snapshot).values() for name, step in page.results.items()}
+    done, left_out = _each(snapshot, steps)
+    return {"members": snapshot.members} | done | finished_jobs(snapshot), left_out
 
 
-def _citations(now: Snapshot) -> str:
-    stars = now.stars
+def _views(snapshot: Snapshot, only_seen: bool = False) -> tuple[dict[str, Chart | Table], dict[str, str]]:
+    """A slow view is not worked out for a page that nobody opened."""
+    steps = {
+        name: VIEWS[name].draw
+        for key, page in _saved_pages(snapshot).items()
+        for name in page.view_names
+        if name in VIEWS and (key in snapshot.pages_seen or not (only_seen or VIEWS[name].is_slow))
+    }
+    return _each(snapshot, steps)
+
+
+def results(snapshot: Snapshot) -> dict[str, Any]:
+    """The content of results.json. Its `left_out` names every result, view and page that is missing, and says why."""
+    (done, left_out), saved = analyses(snapshot), _saved_pages(snapshot)
+    left_out |= {f"view {name}": reason for name, reason in _views(snapshot, only_seen=True)[1].items()}
+    left_out |= {f"page {key}": "It was not opened for these stars." for key in all_pages() if key not in saved}
+    head = {"format": "dsph_explorer results", "version": RESULTS_VERSION, "data_sha256": snapshot.stars.digest}
+    numbers = {name: result.to_dict() for name, result in done.items() if hasattr(result, "to_dict")}
+    return head | numbers | {"left_out": left_out}
+
+
+def _citations(snapshot: Snapshot) -> str:
+    stars = snapshot.stars
     lines = [
         f"Software: dsph_explorer {__version__}, with NumPy, SciPy, Numba, Astropy and Matplotlib",
         f"Caustics and Jeans models: {SERRA}, after Diaferio (1999)",
@@ -84,43 +130,84 @@ def _citations(now: Snapshot) -> str:
     return "\n".join([*lines, *([f"Galaxy: {stars.galaxy.sources}"] if stars.galaxy.sources else []), ""])
 
 
-def bundle_name(now: Snapshot) -> str:
-    return re.sub(r"\W+", "_", now.stars.label, flags=re.ASCII).strip("_").lower() + "_analysis.zip"
+def _answers(snapshot: Snapshot) -> str:
+    """The sentence that leads each page that was seen."""
+    pages = {key: page for key, page in _saved_pages(snapshot).items() if key in snapshot.pages_seen}
+    answers, reasons = _each(snapshot, {key: page.answer for key, page in pages.items() if page.answer})
+    texts = {key: answer.text if isinstance(answer, Answer) else answer for key, answer in answers.items()} | reasons
+    return "".join(f"{page.tab}, {page.title}: {texts[key]}\n" for key, page in pages.items() if key in texts)
 
 
-def bundle(now: Snapshot) -> bytes:
-    """A zip archive."""
-    stars, (done, _) = now.stars, analyses(now)
-    members = tables.member_table(now.members)
-    summaries = [(result.title(), result.summary()) for name, result in done.items() if name != "profile"]
-    files: dict[str, bytes | str] = {
-        SETTINGS_NAME: settings_file(now),
+def file_stem(snapshot: Snapshot) -> str:
+    """The stars' name, fit to begin a file's."""
+    return re.sub(r"\W+", "_", snapshot.stars.label, flags=re.ASCII).strip("_").lower()
+
+
+def bundle_name(snapshot: Snapshot) -> str:
+    """The name under which the download is offered."""
+    return f"{file_stem(snapshot)}_analysis.zip"
+
+
+def view_file(content: Chart | Table, kind: str) -> bytes:
+    """A chart as "pdf", "svg" or "png"; or a table as CSV, under its title and above its notes."""
+    if isinstance(content, Chart):
+        return paper.render(content, kind)
+    notes = [[text] for text in (*content.warnings, *content.remarks)]
+    return tables.csv_bytes([content.title], [*filter(None, [content.header]), *content.rows, *notes])
+
+
+def _result_files(snapshot: Snapshot) -> Files:
+    stars, (done, _) = snapshot.stars, analyses(snapshot)
+    members = tables.member_table(snapshot.members)
+    summaries = [(each.title(), each.summary()) for name, each in done.items() if name != "profile" and hasattr(each, "summary")]
+    files: Files = {
+        SETTINGS_NAME: settings_file(snapshot),
         "regenerate.py": SCRIPT,
-        "results.json": storage.to_json(results(now)),
+        "results.json": storage.to_json(results(snapshot)),
         "results.tex": tables.latex_table(f"{stars.label}. Limits are in brackets.", summaries),
-        "citations.txt": _citations(now),
-        **{f"members{ending}": tables.table_bytes(members, f"members{ending}") for ending in tables.FORMATS},
+        "citations.txt": _citations(snapshot),
     }
-    if "profile" in done:
-        profile = Table(done["profile"].to_dict(), meta=members.meta)
-        files["profile.ecsv"] = tables.table_bytes(profile, "profile.ecsv")
+    if answers := _answers(snapshot):
+        files["answers.txt"] = answers
     if stars.provenance and stars.provenance.dropped:
         files["dropped_rows.csv"] = tables.csv_bytes(["where", "why"], stars.provenance.dropped)
+    columns = {f"members{ending}": members for ending in (".csv", ".ecsv", ".fits")}
     for name, result in done.items():
-        if hasattr(result, "posterior"):
-            own = result.model.stars.catalog if isinstance(result, Detection) else stars
-            files[f"samples/{name}.ecsv"] = tables.table_bytes(
-                tables.sample_table(result.posterior, own), "samples.ecsv"
-            )
-    for name in dict.fromkeys([*FIGURES, *(JOB_FIGURES[job] for job in done if job in JOB_FIGURES)]):
-        try:
-            chart = VIEWS[name].draw(now)
-        except InputError:  # its analysis is absent, and results.json says why
-            continue
-        assert isinstance(chart, Chart)
-        files[f"figures/{name}.pdf"] = paper.render(chart)
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        if isinstance(result, astropy.table.Table):
+            columns[f"{name}.ecsv"] = result
+        elif name == "profile":
+            columns["profile.ecsv"] = astropy.table.Table(result.to_dict(), meta=members.meta)
+        elif getattr(result, "posterior", None) is not None:
+            # Real stars count as simulated once an object is planted among them.
+            searched = result.model.stars.catalog if isinstance(result, Detection) else stars
+            columns[f"samples/{name}.ecsv"] = tables.sample_table(result.posterior, searched)
+    for name, table in columns.items():
+        snapshot.check_current()
+        files[name] = tables.table_bytes(table, name)
+    return files
+
+
+def bundle(snapshot: Snapshot, on_progress: OnProgress = ignore_progress) -> bytes:
+    """The download, as a zip archive.
+
+    Parameters
+    ----------
+    snapshot : Snapshot
+    on_progress : callable
+        Called between slices of the work.
+
+    Returns
+    -------
+    bytes
+    """
+    snapshot = replace(snapshot, check_current=lambda: on_progress(Progress("Preparing the download's results…")))
+    files, (views, _) = _result_files(snapshot), _views(snapshot)
+    for index, (name, content) in enumerate(views.items()):
+        on_progress(Progress("Drawing the download's figures…", index / len(views)))
+        folder, kind = ("figures", "pdf") if isinstance(content, Chart) else ("tables", "csv")
+        files[f"{folder}/{name}.{kind}"] = view_file(content, kind)
+    archived = io.BytesIO()
+    with zipfile.ZipFile(archived, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, file in files.items():
             archive.writestr(name, file)
-    return content.getvalue()
+    return archived.getvalue()

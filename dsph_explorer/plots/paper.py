@@ -1,6 +1,7 @@
 """Charts as vector figures for a journal, one column wide."""
 
 import io
+import threading
 from textwrap import fill
 
 import numpy as np
@@ -13,6 +14,9 @@ from dsph_explorer.plots.chart import INK, Area, Chart, Image, Labels, Layer, Li
 
 MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^", "inverted_triangle": "v"}
 COLUMN_INCHES, PAGE_INCHES = 3.5, 7.2
+
+# Matplotlib's fonts and its parser of mathematics are not safe for threads.
+_DRAWING = threading.Lock()
 
 
 def _plain(text: str) -> str:
@@ -76,8 +80,9 @@ def draw_figure(chart: Chart) -> Figure:
     return figure
 
 
-def render(chart: Chart, kind: str = "pdf") -> bytes:
+def render(chart: Chart, kind: str = "pdf", dpi: int = 200) -> bytes:
     """The figure as "pdf", "svg" or "png"."""
     content = io.BytesIO()
-    draw_figure(chart).savefig(content, format=kind, dpi=150)
+    with _DRAWING:
+        draw_figure(chart).savefig(content, format=kind, dpi=dpi)
     return content.getvalue()
