@@ -54,9 +54,9 @@ class Dashboard(Session):
             settings["pages_seen"] = tuple(dict.fromkeys([*earlier.pages_seen, *settings["pages_seen"]]))
         self.explorer.update(**settings)
         for name, job in earlier.jobs.items():
-            if job.is_done or not job.has_ended.is_set():
-                if job.task.inputs == TASKS[name](self.explorer.snapshot()).inputs:
-                    self.explorer.start(name)  # which joins the old tab's run
+            is_alive = job.is_done or not job.has_ended.is_set()
+            if is_alive and job.task.inputs == TASKS[name](self.explorer.snapshot()).inputs:
+                self.explorer.start(name)  # which joins the old tab's run
 
     def prepare(self) -> None:
         """Note that this page was seen, so that a download holds it."""

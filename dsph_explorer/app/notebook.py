@@ -128,7 +128,11 @@ def show(session: Session, line: Line) -> None:
             pictured[0] = frame.snapshot
 
     def on_finished(frame: Frame) -> None:
-        if frame.snapshot.values != pictured[0].values or frame.snapshot.jobs or frame.snapshot.catalogs != pictured[0].catalogs:
+        if (
+            frame.snapshot.values != pictured[0].values
+            or frame.snapshot.jobs
+            or frame.snapshot.catalogs != pictured[0].catalogs
+        ):
             timer = threading.Timer(STILL_AFTER_S, redraw, [frame])
             timer.daemon = True
             timer.start()

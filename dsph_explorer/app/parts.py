@@ -93,7 +93,12 @@ def card(name: str, view: View, content: Chart | Table | Answer) -> Parts:
         return {key: {"head": markup.head(content), "body": markup.table(content), "formats": ["csv"]}}
     chart, columns = live.describe(content)
     takes_clicks = view.plants or view.on_click is not None
-    part = {"head": markup.head(content), "chart": chart, "formats": ["pdf", "svg", "png"], "takes_clicks": takes_clicks}
+    part = {
+        "head": markup.head(content),
+        "chart": chart,
+        "formats": ["pdf", "svg", "png"],
+        "takes_clicks": takes_clicks,
+    }
     return {key: part} | {f"{key}/{column_name}": column for column_name, column in columns.items()}
 
 

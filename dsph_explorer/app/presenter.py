@@ -26,7 +26,7 @@ from dsph_explorer.views.index import VIEWS
 
 # Work that takes longer than this says so, and shows each card as it comes.
 BUSY_AFTER_S = 0.4
-# A first picture is finished even if the slider has moved on, so that plots follow a drag; but only if it is this quick.
+# A first picture is finished even if the slider has moved on, so that plots follow a drag; if it is this quick.
 FINISH_WITHIN_S = 0.5
 # The full picture waits this long after a draft, in case the slider is still moving.
 REST_S = 0.06
@@ -217,14 +217,13 @@ class Presenter:
                 raise Superseded
 
         def report(progress: Progress) -> None:
-            ticker.progress = replace(progress, partial=None)
-            turn.wait()
+            ticker.progress = Progress(f"{text or 'Computing…'} {progress.text}", progress.fraction)
 
         text = "Refining…" if urgency == Urgency.REFINEMENT else ""
         with Turn(urgency, check_wanted) as turn, _Ticker(self._say_busy, text) as ticker:
             self._turn = turn
             turn.wait()
-            frame = make_frame(page, replace(snapshot, check_current=turn.wait), self._show_content)
+            frame = make_frame(page, replace(snapshot, check_current=turn.wait, on_progress=report), self._show_content)
             self._show_controls(page, frame)
             self.frame = frame
         if not snapshot.is_draft:

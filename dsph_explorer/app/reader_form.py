@@ -164,7 +164,9 @@ class ReaderForm:
                 self._take(load_table(upload, readme))
                 self.read(explorer)
             except InputError as error:
-                failures.append(str(error) if len(uploads) == 1 or upload.name in str(error) else f"{upload.name}: {error}")
+                failures.append(
+                    str(error) if len(uploads) == 1 or upload.name in str(error) else f"{upload.name}: {error}"
+                )
         if failures:
             count = f"{len(uploads) - len(failures)} of {len(uploads)} files were read. " * (len(uploads) > 1)
             raise InputError(count + " ".join(failures[:MOST_NAMED]) + " …" * (len(failures) > MOST_NAMED))

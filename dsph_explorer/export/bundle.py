@@ -159,7 +159,9 @@ def view_file(content: Chart | Table, kind: str) -> bytes:
 def _result_files(snapshot: Snapshot) -> Files:
     stars, (done, _) = snapshot.stars, analyses(snapshot)
     members = tables.member_table(snapshot.members)
-    summaries = [(each.title(), each.summary()) for name, each in done.items() if name != "profile" and hasattr(each, "summary")]
+    summaries = [
+        (each.title(), each.summary()) for name, each in done.items() if name != "profile" and hasattr(each, "summary")
+    ]
     files: Files = {
         SETTINGS_NAME: settings_file(snapshot),
         "regenerate.py": SCRIPT,

@@ -96,7 +96,9 @@ def make_frame(page: Page, snapshot: Snapshot, on_ready: Callable[[Frame, str], 
 
     def draw(name: str) -> None:
         snapshot.check_current()
-        frame.contents[name] = frame.attempt(partial(_or_reason, VIEWS[name].draw, snapshot), Answer("Nothing to show."))
+        frame.contents[name] = frame.attempt(
+            partial(_or_reason, VIEWS[name].draw, snapshot), Answer("Nothing to show.")
+        )
         on_ready(frame, name)
 
     names = [name for name in page.view_names if name in VIEWS]
