@@ -106,10 +106,7 @@ class Dashboard(Session):
         elif label == self.form.READ:
             self.form.read(self.explorer)
         else:
-            self.act_aside("Downloading from VizieR…", partial(self._fetch, label))
-
-    def _fetch(self, label: str, _: object) -> None:
-        self.act(partial(self.form.fetch(label), self.explorer))
+            self.act_aside("Downloading from VizieR…", lambda _: self.act(partial(self.form.fetch(), self.explorer)))
 
     def on_download(self, browser: str) -> None:
         """The Download button. The page stays live while the archive is made."""

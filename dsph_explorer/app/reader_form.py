@@ -1,20 +1,22 @@
 """The form on the Data page: upload tables or saved settings, say what their columns are, or download a catalogue."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from dsph_explorer.app.transfers import Files
 from dsph_explorer.app.wire import Parts
+from dsph_explorer.data import download
 from dsph_explorer.data.catalog import Catalog
-from dsph_explorer.data.download import fetch
-from dsph_explorer.data.galaxy import DWARFS, GALAXIES
+from dsph_explorer.data.galaxy import DWARFS
 from dsph_explorer.data.reading.columns import ROLES, choose_columns
 from dsph_explorer.data.reading.options import ReadOptions
+from dsph_explorer.data.reading.raw import RawTable, Upload
 from dsph_explorer.data.reading.reader import build_catalog
 from dsph_explorer.data.reading.repeats import MERGE_RULES
-from dsph_explorer.data.reading.tables import RawTable, Upload, load_table
+from dsph_explorer.data.reading.tables import load_table
 from dsph_explorer.data.reading.values import as_text
 from dsph_explorer.errors import InputError
 from dsph_explorer.state.controls import typed_numbers
@@ -34,14 +36,16 @@ NUMBERS = {
 }
 PAIRS = ("centre_deg", "proper_motion_masyr")
 UNITS = {
-    "v": ("Velocity unit", ["km/s", "m/s"]),
-    "ra": ("RA unit", ["deg", "hourangle"]),
-    "east": ("Offset unit", ["arcmin", "arcsec", "deg", "pc", "kpc"]),
+    "v": ("Velocity unit", {"km/s": "km/s", "m/s": "m/s"}),
+    "ra": ("RA unit", {"deg": "degrees", "hourangle": "hours"}),
+    "east": ("Offset unit", {unit: unit for unit in ("arcmin", "arcsec", "deg", "pc", "kpc")}),
+    "mjd": ("Order of dates", {"dmy": "day first", "mdy": "month first"}),
 }
 SAME_UNIT = {"v": "v_err", "east": "north"}
 LABELS = {
     "published": "Published catalogue",
-    "vizier": "Or any table's number",
+    "vizier": "Or any table, by number",
+    "table": "Table",
     "galaxy": "Galaxy",
     "merge": "Repeat spectra",
     **TEXTS,
@@ -51,16 +55,25 @@ LABELS = {
 }
 # These say where to get a table. Every other field is about one table, and is cleared for the next.
 ABOUT_FETCHING = ("published", "vizier")
-BLANK = dict.fromkeys(LABELS, "") | {"published": next(iter(GALAXIES)), "merge": next(iter(MERGE_RULES))}
+ABOUT_COLUMNS = [name for name in LABELS if name.startswith(("column ", "unit "))]
+MENUS: dict[str, list[tuple[str, str]]] = {
+    "published": [(key, DWARFS[key].name) for key in download.PUBLICATIONS],
+    "table": [],
+    "galaxy": [("", "Recognise it"), *sorted(((key, each.name) for key, each in DWARFS.items()), key=itemgetter(1))],
+    "merge": list(MERGE_RULES.items()),
+    **{f"column {role}": [] for role in ROLES},
+    **{f"unit {role}": [("", "As the file says"), *units.items()] for role, (_, units) in UNITS.items()},
+}
+BLANK = dict.fromkeys(LABELS, "") | {name: MENUS[name][0][0] for name in ("published", "merge")}
 MOST_NAMED = 5
 
-Options = list[tuple[str, str]]
 
+class _Origin(NamedTuple):
+    """Where the form's table came from."""
 
-def _column_options(raw: RawTable | None) -> Options:
-    """Each column with its first value, by which a file with no header can be told."""
-    names = raw.table.colnames if raw else []
-    return [(NONE, NONE), *((name, f"{name}: {as_text(raw.table[name][:1])[0][:16]}") for name in names if raw)]
+    upload: Upload
+    readme: Upload | None = None
+    vizier_number: str = ""
 
 
 def _load(explorer: Explorer, stars: Catalog, source: str | None = None) -> None:
@@ -78,16 +91,12 @@ class ReaderForm:
         self._values = dict(BLANK)
         # The fields that were filled since a table was last read. They are meant for the next one too.
         self._unread: frozenset[str] = frozenset()
-        self._upload: Upload | None = None
+        self._origin: _Origin | None = None
         self._raw: RawTable | None = None
-        dwarfs = sorted(((key, galaxy.name) for key, galaxy in DWARFS.items()), key=lambda pair: pair[1])
-        self._menus: dict[str, Options] = {
-            "published": [(key, galaxy.name) for key, galaxy in GALAXIES.items()],
-            "galaxy": [("", "Recognise it"), *dwarfs],
-            "merge": list(MERGE_RULES.items()),
-            **{f"column {role}": _column_options(None) for role in ROLES},
-            **{f"unit {r}": [("", "As the file says"), *((u, u) for u in units)] for r, (_, units) in UNITS.items()},
-        }
+        # The columns that the user has chosen, and those that the reader takes given these.
+        self._chosen: dict[str, str | None] = {}
+        self._columns: dict[str, str] = {}
+        self._menus = MENUS
 
     def copy(self) -> "ReaderForm":
         """An independent form. Its containers are shared, since they are replaced and never changed."""
@@ -97,9 +106,9 @@ class ReaderForm:
         """The form's layout, for the browser."""
 
         def fields(*names: str) -> list[dict[str, Any]]:
-            hints = {name: "J/AJ/137/3100" if name == "vizier" else "optional" for name in names}
+            hints = {name: "J/ApJ/808/108/table1" if name == "vizier" else "optional" for name in names}
             return [
-                {"name": n, "kind": "field", "label": LABELS[n], "is_menu": n in self._menus, "placeholder": hints[n]}
+                {"name": n, "kind": "field", "label": LABELS[n], "is_menu": n in MENUS, "placeholder": hints[n]}
                 for n in names
             ]
 
@@ -107,33 +116,42 @@ class ReaderForm:
             return {"name": label, "kind": "buttons", "buttons": [{"label": label, "is_main": label == self.READ}]}
 
         upload = {"name": "upload", "kind": "upload", "label": "Choose tables, or saved settings…"}
-        of_columns = [name for name in LABELS if name.startswith(("column ", "unit "))]
         sections = {
-            "Your own stars (a CDS table with its ReadMe)": [upload],
+            "From your files (a CDS table with its ReadMe)": [upload],
             "From VizieR": [*fields(*ABOUT_FETCHING), button(self.FETCH)],
-            "About your table": [*fields("galaxy", *TEXTS, *NUMBERS, "merge"), button(self.READ)],
-            "Its columns": fields(*of_columns),
+            "About your table": [*fields("table", "galaxy", *TEXTS, *NUMBERS, "merge"), button(self.READ)],
+            "Its columns": fields(*ABOUT_COLUMNS),
         }
         return [{"heading": heading, "is_folded": False, "controls": each} for heading, each in sections.items()]
 
     def parts(self) -> Parts:
-        """What each field holds. Those about columns appear once there is a table."""
-        shown = [name for name in LABELS if self._raw or not name.startswith(("column ", "unit "))]
-        fields = {f"control/{name}": {"text": self._values[name], "options": self._menus.get(name)} for name in shown}
+        """What each field holds. Those that choose within a table appear once there is one."""
+        values = self._values | {f"column {role}": self._columns.get(role, NONE) for role in ROLES}
+        shown = [name for name in LABELS if self._raw or name not in ("table", *ABOUT_COLUMNS)]
+        fields = {f"control/{name}": {"text": values[name], "options": self._menus.get(name)} for name in shown}
         return fields | {f"control/{name}": {} for name in ("upload", *self.BUTTONS)}
 
     def fill(self, name: str, text: str) -> None:
         """Take what the user typed or chose."""
-        self._values, self._unread = self._values | {name: text}, self._unread | {name}
+        if name.startswith("column ") and self._raw:
+            self._chosen = self._chosen | {name.removeprefix("column "): None if text == NONE else text}
+            self._columns = choose_columns(self._raw.table, self._chosen)[0]
+        elif name == "table" and self._origin:
+            self._take(self._origin, int(text))
+        else:
+            self._values = self._values | {name: text} | ({"vizier": ""} if name == "published" else {})
+            self._unread |= {name}
 
     def button_for(self, name: str) -> str | None:
         """The button that Enter presses in this box."""
         return self.FETCH if name == "vizier" else self.READ if self._raw else None
 
-    def fetch(self, label: str) -> Callable[[Explorer], None]:
-        """Download the chosen table, and give the function that loads it."""
+    def fetch(self) -> Callable[[Explorer], None]:
+        """Download the table whose number is given, or else the chosen catalogue. Gives the function that loads it."""
+        if number := self._values["vizier"].strip():
+            return partial(self._open_table, _Origin(download.fetch_table(number), vizier_number=number), self._unread)
         key = self._values["published"]
-        return partial(_load, stars=fetch(key), source=f"real:{key}")
+        return partial(_load, stars=download.fetch(key), source=f"real:{key}")
 
     def open(self, files: Files, explorer: Explorer) -> None:
         """Read uploaded files into the explorer.
@@ -146,39 +164,37 @@ class ReaderForm:
         uploads = [Upload(*file) for file in files]
         readme = next((upload for upload in uploads if upload.name.lower().startswith("readme")), None)
         tables = [upload for upload in uploads if upload is not readme]
-        if not tables and self._upload:  # the ReadMe that the last table lacked
-            self._take(load_table(self._upload, readme))
+        if not tables and self._origin:  # the ReadMe that the last table lacked
+            self._take(self._origin._replace(readme=readme))
             return self.read(explorer)
-        self._open_each(tables or uploads, readme, explorer)
-
-    def _open_each(self, uploads: Sequence[Upload], readme: Upload | None, explorer: Explorer) -> None:
-        failures = []
-        for upload in uploads:
+        failures, is_alone = [], len(tables) <= 1
+        for upload in tables or uploads:
             try:
                 if upload.name.lower().endswith((".json", ".zip")):
                     explorer.restore(upload.content)
-                    continue
-                # One name or distance cannot be meant for several tables.
-                self._start_afresh(keep=self._unread if len(uploads) == 1 else frozenset())
-                self._upload = upload
-                self._take(load_table(upload, readme))
-                self.read(explorer)
+                else:  # one name or distance cannot be meant for several tables
+                    self._open_table(_Origin(upload, readme), self._unread if is_alone else frozenset(), explorer)
             except InputError as error:
-                failures.append(
-                    str(error) if len(uploads) == 1 or upload.name in str(error) else f"{upload.name}: {error}"
-                )
+                failures.append(str(error) if is_alone or upload.name in str(error) else f"{upload.name}: {error}")
         if failures:
-            count = f"{len(uploads) - len(failures)} of {len(uploads)} files were read. " * (len(uploads) > 1)
+            count = "" if is_alone else f"{len(tables) - len(failures)} of {len(tables)} files were read. "
             raise InputError(count + " ".join(failures[:MOST_NAMED]) + " …" * (len(failures) > MOST_NAMED))
 
-    def _start_afresh(self, keep: frozenset[str]) -> None:
-        self._values = BLANK | {name: self._values[name] for name in (*ABOUT_FETCHING, *keep)}
-        self._upload = self._raw = None
+    def _open_table(self, origin: _Origin, kept_fields: frozenset[str], explorer: Explorer) -> None:
+        self._values = BLANK | {name: self._values[name] for name in (*ABOUT_FETCHING, *kept_fields)}
+        self._origin, self._raw = origin, None
+        self._take(origin)
+        self.read(explorer)
 
-    def _take(self, raw: RawTable) -> None:
-        self._raw, self._recognised = raw, choose_columns(raw.table, {})[0]
-        self._menus = self._menus | dict.fromkeys((f"column {role}" for role in ROLES), _column_options(raw))
-        self._values = self._values | {f"column {role}": self._recognised.get(role, NONE) for role in ROLES}
+    def _take(self, origin: _Origin, table: int | None = None) -> None:
+        raw = load_table(origin.upload, origin.readme, table)
+        self._origin, self._raw, self._chosen, self._columns = origin, raw, {}, choose_columns(raw.table, {})[0]
+        titles = raw.titles if len(raw.titles) > 1 else (raw.name,)
+        # Each column with its first value, by which those of a file with no header can be told apart.
+        columns = [(name, f"{name}: {''.join(as_text(raw.table[name][:1]))[:16]}") for name in raw.table.colnames]
+        self._menus = MENUS | {f"column {role}": [(NONE, NONE), *columns] for role in ROLES}
+        self._menus["table"] = [(str(index), title) for index, title in enumerate(titles)]
+        self._values = self._values | {"table": str(titles.index(raw.title) if raw.title in titles else 0)}
 
     def _options(self) -> ReadOptions:
         values = self._values
@@ -188,20 +204,18 @@ class ReaderForm:
                 if len(numbers) != 1 + (name in PAIRS):
                     raise InputError(f"{title} takes {'two numbers' if name in PAIRS else 'one number'}.")
                 said[name] = numbers if name in PAIRS else numbers[0]
-        chosen = {role: None if values[f"column {role}"] == NONE else values[f"column {role}"] for role in ROLES}
-        # Only the user's changes are passed on, so that the reader still explains its own choices.
-        columns = {role: name for role, name in chosen.items() if name != self._recognised.get(role)}
         units = {
             each: values[f"unit {role}"]
             for role in UNITS
             if values[f"unit {role}"]
             for each in (role, SAME_UNIT.get(role, role))
         }
-        return ReadOptions(values["galaxy"] or None, merge=values["merge"], columns=columns, units=units, **said)
+        return ReadOptions(values["galaxy"] or None, merge=values["merge"], columns=self._chosen, units=units, **said)
 
     def read(self, explorer: Explorer) -> None:
-        """Read the last table again, with what the form says of it."""
-        if self._raw is None:
+        """Read the last table, with what the form says of it."""
+        if self._raw is None or self._origin is None:
             raise InputError("Choose a table first.")
         self._unread = frozenset()
-        _load(explorer, build_catalog(self._raw, self._options()))
+        stars, number = build_catalog(self._raw, self._options()), self._origin.vizier_number
+        _load(explorer, download.credited(stars, number) if number else stars)

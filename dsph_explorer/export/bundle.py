@@ -185,7 +185,10 @@ def _result_files(snapshot: Snapshot) -> Files:
             columns[f"samples/{name}.ecsv"] = tables.sample_table(result.posterior, searched)
     for name, table in columns.items():
         snapshot.check_current()
-        files[name] = tables.table_bytes(table, name)
+        try:
+            files[name] = tables.table_bytes(table, name)
+        except InputError as error:  # FITS cannot hold every table
+            files[f"{name}.left_out.txt"] = str(error)
     return files
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 pytest.importorskip("playwright")
-from driving import CHROMIUM, Tab, chromium
+from driving import CHROMIUM, Tab, chromium, free_port, panel_serve
 
 
 @pytest.fixture(scope="package")
@@ -12,13 +12,22 @@ def browser():
         yield launched
 
 
+@pytest.fixture(scope="package")
+def url(browser):
+    """The dashboard under `panel serve`, with its default limits."""
+    port = free_port()
+    with panel_serve("dsph_explorer/serve.py", port):
+        yield f"http://localhost:{port}/serve"
+
+
 @pytest.fixture
 def open_tab(browser):
     """Every tab must end with no script error and no request beyond this machine."""
     tabs = []
 
-    def opened(url):
+    def opened(url, *labels):
         tabs.append(Tab(browser, url))
+        tabs[-1].go(*labels)
         return tabs[-1]
 
     yield opened

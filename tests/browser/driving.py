@@ -157,6 +157,22 @@ class Tab:
             folded.click()
         button.click()
 
+    def go(self, *labels):
+        """To a page by its tab and then its sub-tab, as a user gets there."""
+        for row, label in zip(("tabs", "sub-tabs"), labels, strict=False):
+            button = self.page.locator(f'[data-name="{row}"]').get_by_text(label, exact=True).first
+            button.click()
+            button.and_(self.page.locator('[aria-pressed="true"]')).wait_for()
+
+    def selected(self, plot):
+        return self.page.evaluate("plot => [...sourceOf(plot, 'stars').selected.indices]", plot)
+
+    def drag(self, plot, start, end):
+        self.page.mouse.move(*self.pixel(plot, *start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.pixel(plot, *end), steps=4)
+        self.page.mouse.up()
+
     def text(self, name, containing=""):
         """The words of a card, of the "answer" or of the "banner", once they hold `containing`."""
         script = "([n, t]) => { const text = named(n)?.innerText; return text?.includes(t) && (text || ' ') }"
