@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dsph_explorer.data import sky
 from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.data.spectra import Spectra
-from dsph_explorer.errors import InputError
+from dsph_explorer.errors import InputError, choose
 from dsph_explorer.identity import digest
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask, strip_unit
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dsph_explorer.data.truth import Truth
 
 FEWEST_STARS, MAX_STARS = 5, 200_000
+# Anything faster is a background galaxy, and in any wider field the tangent plane fails.
 MAX_SPEED_KMS = 10_000
 MAX_FIELD_RADIUS_DEG = 30
 # The fields of a `Catalog` that describe its stars, and that no analysis may depend on.
@@ -29,6 +30,7 @@ ANNOTATIONS = ("source", "citation", "notes", "provenance", "truth")
 
 
 def require_spread(v_kms: Array, which: str) -> None:
+    """Refuse velocities that are too few, or too alike, for a dispersion. `which` completes "the stars that …"."""
     if len(v_kms) < FEWEST_STARS:
         raise InputError(f"Too few stars: {len(v_kms)} {which}, and a dispersion needs at least {FEWEST_STARS}.")
     if np.ptp(v_kms) == 0:
@@ -37,13 +39,20 @@ def require_spread(v_kms: Array, which: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Provenance:
-    """What reading a table decided."""
+    """What reading a table decided.
 
-    # The table's own columns, one row a star: the first of its spectra.
+    Attributes
+    ----------
+    original : Table
+        The table's own columns, one row a star: the first of its spectra.
+    columns : dict
+        The column that was used for each role.
+    dropped : tuple of (str, str)
+        Where each dropped row stood, and why it was dropped.
+    """
+
     original: "Table"
-    # The column that was used for each role.
     columns: dict[str, str]
-    # Where each dropped row stood, and why it was dropped.
     dropped: tuple[tuple[str, str], ...]
 
 
@@ -53,7 +62,48 @@ def _optional(unit: str) -> Any:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Catalog(Summarised):
-    """One entry a star, in the file's order. In optional columns NaN means "not measured"."""
+    """The stars in one galaxy's field, one entry a star, in the file's order.
+
+    Each array has the shape (stars,), and may be given as a Quantity. In optional ones NaN means "not measured".
+
+    Parameters
+    ----------
+    ra_deg, dec_deg : ndarray
+        Positions.
+    v_kms, v_err_kms : ndarray
+        The line-of-sight velocity and its 1σ error: the weighted mean, for a star with several spectra.
+    galaxy : Galaxy
+    ids : ndarray of str, optional
+        Names; by default the stars are counted from 1.
+    p_member : ndarray, optional
+        The table's own membership, from 0 to 1.
+    metallicity, metallicity_err : ndarray, optional
+        Anything that rises with metal content, and its error.
+    metallicity_kind : {"feh", "index"}
+        Whether that is [Fe/H], or a line strength, which also depends on the star's magnitude.
+    pm_ra_masyr, pm_ra_err_masyr, pm_dec_masyr, pm_dec_err_masyr : ndarray, optional
+        Proper motions, μ_α cos δ and μ_δ, and their errors.
+    parallax_mas, parallax_err_mas : ndarray, optional
+        The parallax and its error.
+    colour, magnitude : ndarray, optional
+        In any one pair of bands.
+    spectra : Spectra, optional
+        The single velocities behind the means. None if each star has one, with no date or instrument.
+    n_spectra : ndarray of int, optional
+        How many spectra each star has.
+    is_likely_binary : ndarray of bool, optional
+        Whether they scatter more than their errors allow, with p < 0.01.
+    source, citation : str
+        Where the stars are from, and whom to credit.
+    notes : tuple of str
+        What was decided in reading them.
+    provenance : Provenance, optional
+        The table's own columns, and the rows that were dropped.
+    is_simulated : bool
+        Whether every plot and table must say so.
+    truth : Truth, optional
+        The model that made simulated stars.
+    """
 
     ra_deg: Array = field(metadata={"unit": "deg"})
     dec_deg: Array = field(metadata={"unit": "deg"})
@@ -62,7 +112,6 @@ class Catalog(Summarised):
     galaxy: Galaxy
     ids: NDArray[np.str_] = field(default_factory=lambda: np.array([], dtype=str))
     p_member: Array | None = _optional("")
-    # Any index that rises with metal content: [Fe/H], or a line strength.
     metallicity: Array | None = _optional("")
     metallicity_err: Array | None = _optional("")
     pm_ra_masyr: Array | None = _optional("mas/yr")
@@ -77,7 +126,6 @@ class Catalog(Summarised):
     provenance: Provenance | None = None
     is_simulated: bool = False
     truth: "Truth | None" = None
-    # "feh" for [Fe/H], or "index" for a line strength, which also depends on the star's magnitude.
     metallicity_kind: str = "feh"
     parallax_mas: Array | None = _optional("mas")
     parallax_err_mas: Array | None = _optional("mas")
@@ -102,6 +150,7 @@ class Catalog(Summarised):
         if len(ids) != len(self):
             raise InputError("ids must hold one name a star, as ra_deg does.")
         object.__setattr__(self, "ids", ids)
+        choose("kind of metallicity", self.metallicity_kind, dict.fromkeys(("feh", "index")))
         if self.spectra is not None and not ((self.spectra.star >= 0) & (self.spectra.star < len(self))).all():
             raise InputError("A spectrum names a row that this catalogue does not have.")
         self._require(np.abs(self.ra_deg) <= 360, self.ra_deg, "RA must be in degrees, within 360")
@@ -147,6 +196,7 @@ class Catalog(Summarised):
         return digest({f.name: getattr(self, f.name) for f in fields(self) if f.name not in ANNOTATIONS})
 
     def rows_named(self, ids: Iterable[object]) -> Indices:
+        """The rows of the stars with these IDs, in the catalogue's order. An unknown ID raises `InputError`."""
         names = [ids] if isinstance(ids, str) else [str(name) for name in ids]
         if not names:
             return np.array([], dtype=np.intp)
@@ -155,7 +205,7 @@ class Catalog(Summarised):
         return np.flatnonzero(np.isin(self.ids, names))
 
     def select(self, rows: Mask | Indices) -> "Catalog":
-        """The catalogue of some of these stars."""
+        """The catalogue of the stars that a mask or an array of rows picks, each with its spectra."""
         kept: dict[str, Any] = {
             f.name: v[rows] for f in fields(self) if isinstance(v := getattr(self, f.name), np.ndarray)
         }
@@ -165,16 +215,27 @@ class Catalog(Summarised):
             self, **kept, spectra=spectra, provenance=provenance, truth=self.truth and self.truth.select(rows)
         )
 
+    def _spectra_text(self) -> str:
+        if self.spectra is None:
+            return ""
+        dates = self.spectra.mjd[np.isfinite(self.spectra.mjd)]
+        dated = f"{len(dates):,} of them dated, over {np.ptp(dates):,.0f} days" if len(dates) else "undated"
+        return f"{len(self.spectra):,}, {dated}"
+
     def to_dict(self) -> dict[str, Any]:
+        """The galaxy's name, whether it is simulated, and the number of stars."""
         return {"galaxy": self.galaxy.name, "simulated": self.is_simulated, "n_stars": len(self)}
 
     def title(self) -> str:
+        """The heading of the summary."""
         return f"Stars in the field of {self.label}"
 
     def summary(self) -> list[tuple[str, str]]:
+        """What was read and decided, as rows of a name and a text."""
         columns = self.provenance.columns if self.provenance else {}
         rows = [
             ("stars", f"{len(self):,}"),
+            ("spectra", self._spectra_text()),
             ("distance", f"{self.galaxy.distance_kpc:g} kpc"),
             ("median velocity error", f"{np.median(self.v_err_kms):.1f} km/s"),
             ("source", self.source),

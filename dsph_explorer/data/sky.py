@@ -29,6 +29,7 @@ def unit_vectors(ra_deg: Array | float, dec_deg: Array | float) -> Array:
 
 
 def separation_deg(ra_deg: Array, dec_deg: Array, ra0_deg: float, dec0_deg: float) -> Array:
+    """Each position's angle from (ra0, dec0), by the chord, which keeps small angles exact."""
     chord = np.linalg.norm(unit_vectors(ra_deg, dec_deg) - unit_vectors(ra0_deg, dec0_deg), axis=-1)
     return np.degrees(2 * np.arcsin(np.minimum(chord / 2, 1)))
 

@@ -235,6 +235,7 @@ DATES = Time(59000.25 + 37 * np.arange(16), format="mjd")
         ("date", DATES.strftime("%m/%d/%Y"), 0.25),
         ("UT Date", DATES.strftime("%Y %b %d"), 0.25),
         ("night", DATES.strftime("%Y%m%d"), 0.25),
+        ("date", DATES.mjd - Time("1899-12-30").mjd, 0),
         ("epoch", DATES.jyear, 0),
         ("timestamp", DATES.unix, 0),
     ],

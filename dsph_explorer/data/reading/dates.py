@@ -19,6 +19,8 @@ MJD_AT_UNIX_ZERO, SECONDS_PER_DAY = 40_587, 86_400
 FIRST_MJD, LAST_MJD = 15_020, 88_070
 # The usual offset of a shortened Julian date. Another would move every date alike, and only intervals are used.
 USUAL_JD_OFFSET = 2_450_000
+# A spreadsheet counts days from 1899-12-30. Day 50,000 is in 2036, and as an MJD it would be in 1995.
+MJD_AT_SPREADSHEET_ZERO, LAST_SPREADSHEET_DAY = 15_018, 50_000
 DATE_ORDERS = {"dmy": True, "mdy": False}
 _NUMERIC_DATE = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d{2,4}\b.*")
 
@@ -46,6 +48,8 @@ def _from_numbers(numbers: Array, name: str) -> Array:
     if 1900_0101 < typical < 2100_0101:
         days = np.nan_to_num(numbers).astype(np.int64).astype(str)
         return _from_calendar(pd.to_datetime(days, format="%Y%m%d", errors="coerce")) + numbers % 1
+    if "date" in stem and "julian" not in stem and FIRST_MJD < typical < LAST_SPREADSHEET_DAY:
+        return numbers + MJD_AT_SPREADSHEET_ZERO
     if typical > 1e8:
         return MJD_AT_UNIX_ZERO + numbers / SECONDS_PER_DAY
     return np.where(numbers > JD_AT_MJD_ZERO, numbers - JD_AT_MJD_ZERO, numbers)

@@ -14,7 +14,7 @@ _GALAXY_FIELDS = ("name", "half_light_arcmin", "ellipticity", "position_angle_de
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """See `read_catalog`."""
+    """The choices of `read_catalog`, which describes each."""
 
     galaxy: str | Galaxy | None = None
     distance_kpc: float | None = None

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def as_cells(column: Column) -> list[str]:
 
 def as_text(column: Column) -> NDArray[np.str_]:
     """The cells as an array of text, stripped, and cut at `LONGEST_TEXT` characters."""
-    return np.array([cell.strip()[:LONGEST_TEXT] for cell in as_cells(column)], dtype=str)
+    return np.array([normalize("NFC", cell.strip()[:LONGEST_TEXT]) for cell in as_cells(column)], dtype=str)
 
 
 def as_ids(column: Column) -> NDArray[np.str_]:
@@ -64,7 +65,8 @@ def as_numbers(column: Column) -> Array:
     cells[cells == ""] = "nan"
     with suppress(ValueError):  # the usual, clean column
         return cells.astype(float)
-    text = with_plain_minus(as_text(column))
+    # Full-width digits become plain ones.
+    text = with_plain_minus(np.array([normalize("NFKC", cell) for cell in as_text(column).tolist()], dtype=str))
     numbers, with_commas = _parsed(text), _parsed(np.strings.replace(text, ",", "."))
     has_comma = np.isnan(numbers) & np.isfinite(with_commas)
     if has_comma.any() and (np.isfinite(numbers) & (np.strings.count(text, ".") > 0)).any():
