@@ -12,17 +12,12 @@ from dsph_explorer.units import Array
 # Nodes at each end of the grid that only feed the difference stencils of their neighbours.
 GHOSTS = 5
 # The Abel weights start this many nodes inside the projected radius.
-ABEL_LEAD = 2
-# Euler-Maclaurin: the trapezoid sum from node i lacks the sum over k of END_CORRECTION[k - 1] (f[i+k] - f[i-k]).
-# These are the series 1/12, -11/720, 191/60480, -2497/3628800, 14797/95800320 in odd central differences,
-# multiplied out. They lift the sum to twelfth order.
-END_CORRECTION = (
-    0.0728999506473465,
-    -0.0224787307599808,
-    0.00572851844336219,
-    -0.000961879876810432,
-    7.72283432873711e-05,
-)
+ABEL_LEAD = 4
+# The trapezoid sum from node i to infinity lacks the sum over k of END_CORRECTION[k - 1] (f[i+k] - f[i-k]). For a
+# power law, f = exp(-z i), that asks for Σ 2 w_k sinh(kz) = coth(z/2) / 2 - 1/z. Matching Taylor series gives the
+# weights of Euler and Maclaurin, which fail beyond z = 1.2. These are fitted by least squares for z up to 1.7
+# instead, and hold the integral to 6e-6 all the way.
+END_CORRECTION = (0.0662714493582648, -0.0159015108713947, 0.00272954513674671, -2.72212639517046e-4, 1.165555044553e-5)
 # An integrand that still falls by less than this from node to node is cut at the last one, not continued.
 SLOWEST_TAIL = 0.99
 
@@ -62,25 +57,26 @@ def integrate_inwards(source: Array, factor: Array) -> Array:
 
 
 @vector_kernel
-def project(grid: Array, c0: Array, c2: Array, c4: Array, positions: Array) -> Array:
-    """The square root of the mean of (c0 + c2 R²/r² + c4 R⁴/r⁴) / ν along each line of sight, weighted by ν.
+def project(grid: Array, s0: Array, s2: Array, s4: Array, positions: Array) -> Array:
+    """The square root of the integral of s0 + s2 s² + s4 s⁴ along each line of sight, over Σ. Here s² = 1 - R²/r².
 
     Parameters
     ----------
-    grid : ndarray of shape (5, nodes)
-        Rows x², 1 / x², dx/dt, the Abel weights, and 1 / Σ. x is r over the tracer's scale.
-    c0, c2, c4 : ndarray of shape (models, nodes)
-        `c4` may have no rows.
+    grid : ndarray of shape (6, nodes)
+        Rows dx/dt; 1 / Σ; the factor that turns 1 - exp(-2 (t - t_R)) into s²; and the Abel weights for that
+        expression to the powers 0, 1 and 2.
+    s0, s2, s4 : ndarray of shape (models, nodes)
+        `s4` may have no rows.
     positions : ndarray of shape (models or 1, radii)
         Each projected radius as a fractional node number.
 
     Returns
     -------
     ndarray of shape (models, radii)
-        0 where the mean is negative.
+        0 where the integral is negative.
     """
-    x_squared, per_x_squared, dx_dt, abel, per_surface = grid[0], grid[1], grid[2], grid[3], grid[4]
-    n = len(dx_dt)
+    dx_dt, per_surface, to_s2, abel0, abel2, abel4 = grid[0], grid[1], grid[2], grid[3], grid[4], grid[5]
+    n, is_quartic = len(dx_dt), len(s4) > 0
     holds_radius, is_needed = np.zeros(n, np.bool_), np.zeros(n, np.bool_)
     for row in range(len(positions)):
         for k in range(positions.shape[1]):
@@ -88,21 +84,24 @@ def project(grid: Array, c0: Array, c2: Array, c4: Array, positions: Array) -> A
     for i in range(1, n - 2):
         if holds_radius[i]:
             is_needed[i - 1] = is_needed[i] = is_needed[i + 1] = is_needed[i + 2] = True
-    terms, root, cubic = np.zeros((3, n)), np.empty(n), np.empty((n, 4))
-    result = np.empty((len(c0), positions.shape[1]))
-    for model in range(len(c0)):
+    terms, root, cubic = np.empty((3, n)), np.empty(n), np.empty((n, 4))
+    result = np.empty((len(s0), positions.shape[1]))
+    for model in range(len(s0)):
         for i in range(n):
-            terms[0, i] = c0[model, i] * dx_dt[i]
-            terms[1, i] = c2[model, i] * dx_dt[i] * per_x_squared[i]
-        if len(c4):
-            for i in range(n):
-                terms[2, i] = c4[model, i] * dx_dt[i] * per_x_squared[i] * per_x_squared[i]
+            terms[0, i], terms[1, i] = s0[model, i] * dx_dt[i], s2[model, i] * dx_dt[i]
+        for i in range(n if is_quartic else 0):
+            terms[2, i] = s4[model, i] * dx_dt[i]
         for i in range(n):
             if is_needed[i]:
-                a, b, c = terms[0, i - ABEL_LEAD :], terms[1, i - ABEL_LEAD :], terms[2, i - ABEL_LEAD :]
-                total, r_squared = 0.0, x_squared[i]
-                for j in range(len(a) - GHOSTS):
-                    total += abel[j] * (a[j] + r_squared * (b[j] + r_squared * c[j]))
+                first, scale, total = np.uint64(i - ABEL_LEAD), to_s2[i], 0.0
+                count = np.uint64(n - GHOSTS - (i - ABEL_LEAD))
+                if is_quartic:
+                    for j in range(count):
+                        higher = abel2[j] * terms[1, first + j] + scale * abel4[j] * terms[2, first + j]
+                        total += abel0[j] * terms[0, first + j] + scale * higher
+                else:
+                    for j in range(count):
+                        total += abel0[j] * terms[0, first + j] + scale * abel2[j] * terms[1, first + j]
                 root[i] = np.sqrt(max(total * per_surface[i], 0.0))
         # The cubic through the four nodes around each cell, as a polynomial in the place within the cell.
         for i in range(1, n - 2):

@@ -52,8 +52,8 @@ class AnisotropyProfile(Component):
         """β at each radius in pc. It must be smooth, and at most 1."""
         raise NotImplementedError(f"{type(self).__name__} must define at(radius_pc), which gives β.")
 
-    def extremes(self) -> Limits:
-        """The least and greatest β, over all radii and all models of a batch."""
+    def least(self) -> float:
+        """The least β, over all radii and all models of a batch."""
         beta = self.at(PROBED_PC)
         least, greatest = float(np.min(beta)), float(np.max(beta))
         if not MOST_TANGENTIAL <= least <= greatest <= 1 + 1e-12:
@@ -61,7 +61,7 @@ class AnisotropyProfile(Component):
                 f"β must stay between {MOST_TANGENTIAL:g} and 1, but in {self.label} it runs from {least:g} to "
                 f"{greatest:g}. Narrow its parameters' limits."
             )
-        return least, greatest
+        return least
 
     def tables(self, grid: RadialGrid, scale_pc: Array | float) -> BetaTables:
         """What the solver needs, found numerically from `at`. A subclass that has closed forms may give those.
@@ -116,12 +116,10 @@ class Anisotropy(AnisotropyProfile):
 
     at = beta
 
-    def extremes(self) -> Limits:
-        """The least and greatest β, over all radii and all models of a batch."""
-        centre, outer = self.beta0, self.beta0 + self.delta
-        if isinstance(outer, np.ndarray):
-            return float(np.minimum(centre, outer).min()), float(np.maximum(centre, outer).max())
-        return (centre, outer) if centre <= outer else (outer, centre)
+    def least(self) -> float:
+        """The least β, over all radii and all models of a batch."""
+        outer = self.beta0 + self.delta
+        return float(np.minimum(self.beta0, outer).min()) if isinstance(outer, np.ndarray) else min(self.beta0, outer)
 
     def tables(self, grid: RadialGrid, scale_pc: Array | float) -> BetaTables:
         """The closed forms, with F = r^(2 beta0) (1 + r²/radius²)^delta. See `AnisotropyProfile.tables`."""
@@ -175,9 +173,9 @@ class _Family(AnisotropyProfile):
         """β at each radius in pc."""
         return self.plain().at(radius_pc)
 
-    def extremes(self) -> Limits:
-        """The least and greatest β, over all radii and all models of a batch."""
-        return self.plain().extremes()
+    def least(self) -> float:
+        """The least β, over all radii and all models of a batch."""
+        return self.plain().least()
 
     def tables(self, grid: RadialGrid, scale_pc: Array | float) -> BetaTables:
         """See `AnisotropyProfile.tables`."""

@@ -11,6 +11,8 @@ from dsph_explorer.kernels import jeans as kernels
 from dsph_explorer.models.tracers import Shape, Tracer
 from dsph_explorer.units import Array, G
 
+_GAUSS_LEGENDRE = np.polynomial.legendre.leggauss(14)
+
 
 class Accuracy(NamedTuple):
     """How fine a grid is.
@@ -31,25 +33,25 @@ class Accuracy(NamedTuple):
 
 
 # Dispersions to 1e-4.
-FINE = Accuracy(0.08, 0.8, math.inf)
+FINE = Accuracy(0.1, 1.2, 10.0)
 # Dispersions and kurtoses to 1e-3, for samplers.
-QUICK = Accuracy(0.125, 1.5, 7.5)
+QUICK = Accuracy(0.14, 1.7, 6.0)
 
 
 def _abel_weights(step: float, count: int) -> Array:
-    """Weights of the integral of f(t) / √(1 - e^-2t) from 0, for f known on nodes from -ABEL_LEAD on.
+    """Weights of the integrals of f(t) (1 - e^-2t)^(k - ½) from 0, for f known on nodes from -ABEL_LEAD on.
 
-    In each cell f is the polynomial through the six nearest nodes, which is integrated against the kernel by
-    Gauss-Legendre quadrature.
+    There is a row for each of k = 0, 1 and 2. In each cell f is the polynomial through the nearest nodes, which is
+    integrated against the rest by Gauss-Legendre quadrature.
     """
-    offsets = np.arange(6) - kernels.ABEL_LEAD
-    points, weights = np.polynomial.legendre.leggauss(12)
+    order = 2 * kernels.ABEL_LEAD + 2
+    points, weights = _GAUSS_LEGENDRE
     root = (points + 1) / 2
     within = root**2  # takes the singularity out of the first cell
-    lagrange = np.vander(within, 6) @ np.linalg.inv(np.vander(offsets, 6))
-    kernel = 1 / np.sqrt(-np.expm1(-2 * step * (np.arange(count)[:, None] + within)))
-    by_cell = (kernel * weights * root) @ lagrange
-    return np.bincount((np.arange(count)[:, None] + np.arange(6)).ravel(), by_cell.ravel())[:count].astype(float)
+    lagrange = np.vander(within, order) @ np.linalg.inv(np.vander(np.arange(order) - kernels.ABEL_LEAD, order))
+    sine_squared = -np.expm1(-2 * step * (np.arange(count)[:, None] + within))
+    kernel, nodes = weights * root / np.sqrt(sine_squared), (np.arange(count)[:, None] + np.arange(order)).ravel()
+    return np.array([np.bincount(nodes, (kernel * sine_squared**k @ lagrange).ravel())[:count] for k in range(3)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class RadialGrid:
         The tracer's `shape_density`, and the fraction of it inside each node.
     potential_step : ndarray of shape (1, nodes)
         g dr across a node for one solar mass, at a scale of 1 pc.
-    projection : ndarray of shape (5, nodes)
+    projection : ndarray of shape (6, nodes)
         The rows that `kernels.jeans.project` takes.
     """
 
@@ -117,9 +119,9 @@ def radial_grid(
     first = math.floor(inner / 2 / step) - (kernels.GHOSTS + kernels.ABEL_LEAD + 1)
     x, dx_dt = tracer.from_t(step * np.arange(first, math.ceil(end / step) + 2 * kernels.GHOSTS))
     density, abel = tracer.shape_density(x), _abel_weights(step, len(x))
-    # In t the Abel kernel is the same at every radius, but for a factor of R. With Σ found by the same weights,
-    # that factor and most of their error cancel in each ratio.
-    surface = np.roll(np.correlate(density * dx_dt, abel, "full")[len(x) - 1 :], kernels.ABEL_LEAD)
-    projection = np.stack([x**2, x**-2, dx_dt, abel, 1 / np.maximum(np.abs(surface), 1e-300)])
+    # 1 - R²/r² is 1 - exp(-2 (t - t_R)) times d ln x / dt at R, with or without an edge. So in t the Abel kernel is
+    # the same at every radius but for a factor of R, and that cancels against Σ found by the same weights.
+    surface = np.roll(np.correlate(density * dx_dt, abel[0], "full")[len(x) - 1 :], kernels.ABEL_LEAD)
+    projection = np.stack([dx_dt, 1 / np.maximum(np.abs(surface), 1e-300), dx_dt / x, *abel])
     rows = x, np.log(x), step * dx_dt / x, density, tracer.unit_enclosed(x), G * step * dx_dt / x**2
     return RadialGrid(first * step, step, *(row[None] for row in rows), projection)  # type: ignore[call-arg]

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsph_explorer.models.anisotropy import ISOTROPIC, AnisotropyProfile, BetaPrime, ScaledBetaPrime
+from dsph_explorer.models.anisotropy import ISOTROPIC, MOST_TANGENTIAL, AnisotropyProfile, BetaPrime, ScaledBetaPrime
 from dsph_explorer.models.gravity import Gravity, Halo
 from dsph_explorer.models.moments import LOS, Moments, Solver
-from dsph_explorer.models.parameters import Limits
 from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import Array, strip_unit
 
@@ -36,18 +35,16 @@ def sigma_los(
     radii = strip_unit(radius_pc, "pc")
     if radii.size == 0:
         return radii
-    solver = Solver(radii.ravel(), tracer, anisotropy.extremes())
+    solver = Solver(radii.ravel(), tracer, anisotropy.least())
     return solver.sigma_los(gravity, tracer.mass_msun * solver.grid.enclosed, anisotropy).reshape(radii.shape)
 
 
-def beta_range(anisotropy: AnisotropyProfile, beta_prime: BetaPrime | None) -> Limits:
-    """The least and greatest of β and β′, over all radii and all models of a batch."""
-    ends = list(anisotropy.extremes())
+def least_beta(anisotropy: AnisotropyProfile, beta_prime: BetaPrime | None) -> float:
+    """The least of β and β′, over all radii and all models of a batch."""
+    least = anisotropy.least()
     if isinstance(beta_prime, ScaledBetaPrime):
-        ends += [1 - float(np.max(beta_prime.ratio)) * (1 - ends[0])]
-    elif beta_prime is not None:
-        ends += beta_prime.extremes()
-    return min(ends), max(ends)
+        return max(min(least, 1 - float(np.max(beta_prime.ratio)) * (1 - least)), MOST_TANGENTIAL)
+    return least if beta_prime is None else min(least, beta_prime.least())
 
 
 @dataclass(frozen=True)
@@ -87,7 +84,7 @@ class JeansModel:
         radii = strip_unit(radius_pc, "pc")
         if radii.size == 0:
             return radii
-        solver = Solver(radii.ravel(), self.tracer, self.anisotropy.extremes())
+        solver = Solver(radii.ravel(), self.tracer, self.anisotropy.least())
         return solver.sigma_los(self.gravity, self._stellar_on(solver), self.anisotropy).reshape(radii.shape)
 
     def moments(self, radius_pc: ArrayLike, proper_motions: bool = True) -> Moments:
@@ -109,7 +106,7 @@ class JeansModel:
         shape = (3 if proper_motions else 1, *radii.shape)
         if radii.size == 0:
             return Moments(np.empty(shape), np.empty(shape))
-        solver = Solver(radii.ravel(), self.tracer, beta_range(self.anisotropy, self.beta_prime))
+        solver = Solver(radii.ravel(), self.tracer, least_beta(self.anisotropy, self.beta_prime))
         found = solver.moments(self.gravity, self._stellar_on(solver), self.anisotropy, self.beta_prime, proper_motions)
         return Moments(found.sigma_kms.reshape(shape), found.kurtosis.reshape(shape))
 

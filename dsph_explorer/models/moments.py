@@ -7,7 +7,7 @@ With g = GM/r² and the integrating factors F = exp ∫ 2β dr/r and F′ (the s
 
 A star at radius r seen at projected radius R has c = R/r and s² = 1 - c². Its velocity along the line of sight is
 s v_r - c v_θ, its radial proper motion is c v_r + s v_θ, and its tangential one is v_φ. Each moment on the sky is
-therefore the mean along the line of sight of a polynomial in c².
+therefore the mean along the line of sight of a polynomial in s².
 """
 
 import math
@@ -20,7 +20,6 @@ from dsph_explorer.kernels import jeans as kernels
 from dsph_explorer.models.anisotropy import AnisotropyProfile, BetaPrime, ScaledBetaPrime
 from dsph_explorer.models.gravity import Gravity
 from dsph_explorer.models.grid import FINE, Accuracy, radial_grid
-from dsph_explorer.models.parameters import Limits
 from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import Array
 
@@ -56,8 +55,8 @@ class Solver:
         Projected radii.
     tracer : Tracer
         One tracer, for which the grid is made.
-    beta_range : (float, float)
-        Bounds on β over all models, which set the grid's step.
+    least_beta : float
+        A bound on β and β′ over all models, which sets the grid's step.
     accuracy : Accuracy
     varied_tracer : Tracer, optional
         The same with columns for its radius or shape, if those differ between models.
@@ -77,7 +76,7 @@ class Solver:
         self,
         radius_pc: Array,
         tracer: Tracer,
-        beta_range: Limits,
+        least_beta: float,
         accuracy: Accuracy = FINE,
         varied_tracer: Tracer | None = None,
         size_factor: Array | float = 1.0,
@@ -94,8 +93,7 @@ class Solver:
         x = radius_pc * (1 / seen_scale_pc)
         t = tracer.to_t(np.minimum(x, outermost) if x.ndim > 1 else x)
         inner, outer = kernels.span(t.ravel())
-        # Tangential orbits steepen the integrand, and nearly radial ones make the projection cancel.
-        orbit_slope = max(math.ceil(-2 * beta_range[0]), 12 if beta_range[1] > 0.9 else 0)
+        orbit_slope = max(math.ceil(-2 * least_beta), 0)  # tangential orbits steepen the integrand
         shapes = varied_tracer if varied_tracer and varied_tracer.is_batch_of_shapes else None
         self.grid = grid = radial_grid(
             type(tracer), tracer.shape, math.floor(2 * inner), math.ceil(2 * outer), orbit_slope, accuracy, bool(shapes)
@@ -115,8 +113,8 @@ class Solver:
         """The fraction of the tracer inside each node, of shape (models or 1, nodes)."""
         return self._shapes.unit_enclosed(self.grid.x) if self._shapes else self.grid.enclosed
 
-    def _project(self, c0: Array, c2: Array, c4: Array = NO_TERM) -> Array:
-        root = kernels.project(self.grid.projection, c0, c2, c4, self._positions)
+    def _project(self, s0: Array, s2: Array, s4: Array = NO_TERM) -> Array:
+        root = kernels.project(self.grid.projection, s0, s2, s4, self._positions)
         if self._root_surface is not None:
             root /= self._root_surface
         if self._is_inside is not None:
@@ -147,7 +145,8 @@ class Solver:
         beta, ln_factor, _ = anisotropy.tables(self.grid, self.scale_pc)
         source = self._density * self._potential_step(gravity, stellar_msun)
         pressure = kernels.integrate_inwards(source, np.exp(ln_factor))
-        return self._project(pressure, pressure * -beta)
+        excess = pressure * beta
+        return self._project(pressure - excess, excess)
 
     def moments(
         self,
@@ -184,23 +183,23 @@ class Solver:
         source = 3 * radial2 * potential_step
         radial4 = kernels.integrate_inwards(source, factor)
 
-        # ν times: σ_θ² - σ_r² = -β σ_r², and 6⟨v_r² v_θ²⟩ = 2 (1 - β′) ⟨v_r⁴⟩. The other fourth-order equation gives
-        # ⟨v_θ⁴⟩ = ½ [(1 - β′)(2 - β′) - ½ dβ′/d ln r] ⟨v_r⁴⟩ + ¾ (β′ - β) σ_r² g r.
-        # In the line of sight's s⁴ ⟨v_r⁴⟩ + 6 s² c² ⟨v_r² v_θ²⟩ + c⁴ ⟨v_θ⁴⟩, that makes the terms in c² and c⁴:
-        excess2 = radial2 * -second.beta
-        term2 = radial4 * (-2 * fourth.beta)
-        term4 = radial4 * (0.5 * fourth.beta * (1 + fourth.beta) - 0.25 * fourth.slope)
+        # All of these are times ν. By definition σ_r² - σ_θ² = β σ_r² and 6⟨v_r² v_θ²⟩ = 2 (1 - β′) ⟨v_r⁴⟩, and the
+        # other fourth-order equation gives ⟨v_θ⁴⟩ = ½ [(1 - β′)(2 - β′) - ½ dβ′/d ln r] ⟨v_r⁴⟩ + ¾ (β′ - β) σ_r² g r.
+        excess = radial2 * second.beta
+        tangential2, roundness = radial2 - excess, 1 - fourth.beta
+        mixed4 = radial4 * (2 * roundness)
+        tangential4 = radial4 * (0.5 * roundness * (1 + roundness) - 0.25 * fourth.slope)
         if beta_prime is not None:
-            term4 += (fourth.beta - second.beta) * source * (0.25 / grid.ln_step)
-        sigma, root4 = [self._project(radial2, excess2)], [self._project(radial4, term2, term4)]
+            tangential4 += (fourth.beta - second.beta) * source * (0.25 / grid.ln_step)
+        # Along the line of sight ⟨v⁴⟩ = c⁴ ⟨v_θ⁴⟩ + 6 c² s² ⟨v_r² v_θ²⟩ + s⁴ ⟨v_r⁴⟩, with c² = 1 - s².
+        quartic = radial4 - mixed4 + tangential4
+        sigma = [self._project(tangential2, excess)]
+        root4 = [self._project(tangential4, mixed4 - 2 * tangential4, quartic)]
         if proper_motions:
-            # The radial proper motion is the line of sight with c² and s² exchanged; the tangential one has c = 1.
-            tangential2, tangential4 = radial2 + excess2, radial4 + term2 + term4
-            sigma += [self._project(tangential2, -excess2), self._project(tangential2, np.zeros_like(radial2))]
-            root4 += [
-                self._project(tangential4, -term2 - 2 * term4, term4),
-                self._project(tangential4, np.zeros_like(radial4)),
-            ]
+            # The radial proper motion is the same with r and θ exchanged; the tangential one has s = 0.
+            nothing = np.zeros_like(radial4)
+            sigma += [self._project(radial2, -excess), self._project(tangential2, nothing)]
+            root4 += [self._project(radial4, mixed4 - 2 * radial4, quartic), self._project(tangential4, nothing)]
         sigma_kms = np.array(sigma)
         kurtosis = (np.array(root4) / np.maximum(sigma_kms**2, 1e-100)) ** 2 * (sigma_kms > 0)
         return Moments(sigma_kms * np.ones_like(kurtosis), kurtosis)

@@ -101,7 +101,7 @@ class Tracer(Component):
         weighted = ln_density + 2 * nodes
         fall = np.where(nodes > max(t, 0), np.interp(max(t, 0), nodes, weighted) - weighted, 0)
         steepest = np.abs(np.gradient(ln_density, nodes))[fall < 12].max()
-        return float(nodes[fall < 30][-1]), float(np.clip(1.2 * steepest, 6, 600))
+        return float(nodes[fall < 30][-1]), float(np.clip(1.1 * steepest + 0.5, 6, 600))
 
     def to_t(self, x: Array) -> Array:
         """The solver's coordinate: ln x, which tracers with an edge bend towards it."""

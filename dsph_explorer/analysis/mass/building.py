@@ -249,5 +249,5 @@ def _with_priors(space: ModelSpace, fitted: list[str], given: Mapping[str, Any],
         for name in fitted
     }
     space = replace(space, priors=space.named(priors))
-    space.beta_ranges  # noqa: B018  (refuses an anisotropy that its priors take out of range)
+    space.least_betas  # noqa: B018  (refuses an anisotropy that its priors take out of range)
     return space

@@ -13,10 +13,10 @@ from dsph_explorer.inference.priors import Prior, Uniform
 from dsph_explorer.models import annihilation, names
 from dsph_explorer.models.gravity import Gravity, Halo
 from dsph_explorer.models.grid import FINE, QUICK, Accuracy
-from dsph_explorer.models.jeans import JeansModel, beta_range
+from dsph_explorer.models.jeans import JeansModel, least_beta
 from dsph_explorer.models.moments import Moments, Solver
 from dsph_explorer.models.names import ByName
-from dsph_explorer.models.parameters import Component, Limits, Parameter, parameters_of
+from dsph_explorer.models.parameters import Component, Parameter, parameters_of
 from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import Array
 
@@ -170,9 +170,9 @@ class ModelSpace:
     # Velocities
 
     @cached_property
-    def beta_ranges(self) -> dict[str, Limits]:
-        """For each population, the extremes of β and β′ at the corners of the priors."""
-        ranges = {}
+    def least_betas(self) -> dict[str, float]:
+        """For each population, the least of β and β′ at the corners of the priors."""
+        least = {}
         for population in self.populations:
             spaces = [_within(population, "anisotropy"), _within(population, "beta_prime")]
             ends = {
@@ -181,14 +181,14 @@ class ModelSpace:
                 if name.rpartition(".")[0] in spaces
             }
             corners = dict(zip(ends, np.array(list(product(*ends.values()))).T, strict=True))
-            ranges[population] = beta_range(*(self.varied(namespace, corners) for namespace in spaces))
-        return ranges
+            least[population] = least_beta(*(self.varied(namespace, corners) for namespace in spaces))
+        return least
 
     def _batches(
         self, radius_pc: Array, samples: Samples, population: str, accuracy: Accuracy
     ) -> Iterator[tuple[slice, Solver, Gravity, Array, Samples]]:
         # The grid follows the priors, not the batch, so that a model's value does not depend on its company.
-        least_beta = choose("population", population, self.beta_ranges)[0]
+        least = choose("population", population, self.least_betas)
         namespace, radius_pc = _within(population, "tracer"), np.ascontiguousarray(radius_pc, dtype=float)
         for start in range(0, _count(samples), MODELS_PER_BATCH):
             rows = slice(start, start + MODELS_PER_BATCH)
@@ -196,7 +196,7 @@ class ModelSpace:
             stars, tracer = self.varied("stars", batch), self.varied(namespace, batch)
             size_factor = 1.0 if population else stars.size_factor
             solver = Solver(
-                radius_pc, self.components[namespace], (least_beta, 0), accuracy, tracer, size_factor,
+                radius_pc, self.components[namespace], least, accuracy, tracer, size_factor,
                 stars.distance_factor,
             )  # fmt: skip
             if population:
@@ -234,7 +234,7 @@ class ModelSpace:
 
     def beta(self, radius_pc: Array, samples: Samples, population: str = "") -> Array:
         """The anisotropy."""
-        choose("population", population, self.beta_ranges)
+        choose("population", population, self.least_betas)
         anisotropy = self.varied(_within(population, "anisotropy"), samples)
         return anisotropy.at(radius_pc) * np.ones((_count(samples), len(radius_pc)))
 
@@ -320,7 +320,7 @@ class ModelSpace:
         -------
         JeansModel
         """
-        choose("population", population, self.beta_ranges)
+        choose("population", population, self.least_betas)
         values = {self.full_name(name): float(value) for name, value in values.items()}
 
         def single(namespace: str) -> Any:

@@ -190,7 +190,7 @@ class ModelSpace:
             rows = slice(start, start + MODELS_PER_BATCH)
             part = {name: values[rows] for name, values in samples.items()}
             gravity, stellar, stretch = self.gravities(part), self.stellar_mass(part), self.stretch(part)
-            solver = Solver(radius_pc, self.tracer, (min(limits), 0), distance_factor=stretch)
+            solver = Solver(radius_pc, self.tracer, min(limits), distance_factor=stretch)
             beta0, delta, turn_pc = anisotropy[rows].T[..., None]
             orbits = Anisotropy().varied(beta0=beta0, delta=delta if delta.any() else 0.0, radius_pc=turn_pc)
             parts.append(solver.sigma_los(gravity, stellar * solver.grid.enclosed, orbits))

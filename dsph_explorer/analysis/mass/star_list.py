@@ -12,10 +12,9 @@ from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.data.reading import values
 from dsph_explorer.data.reading.angles import as_degrees
 from dsph_explorer.data.reading.columns import choose_columns
-from dsph_explorer.data.reading.delimited import NoNumbers
 from dsph_explorer.data.reading.names import listed, split_name
 from dsph_explorer.data.reading.raw import Upload
-from dsph_explorer.data.reading.tables import Source, load_table, open_path
+from dsph_explorer.data.reading.tables import load_table
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array, strip_unit
 
@@ -38,17 +37,6 @@ class StarRadii(NamedTuple):
     radius_arcmin: Array
     complete_arcmin: float
     notes: tuple[str, ...] = ()
-
-
-def _load(source: Source) -> Table:
-    try:
-        return load_table(source).table
-    except NoNumbers:  # it takes three numbers in a row to make a catalogue, and a list may have only one or two
-        name, content = source if isinstance(source, Upload) else open_path(source)
-    try:
-        return Table.read(content.decode("utf-8-sig", "replace").splitlines(), format="ascii")
-    except ValueError:
-        raise InputError(f"{name} is not a table of stars. Save it as CSV, with a line of column names.") from None
 
 
 def _from_positions(ra_deg: Array, dec_deg: Array, galaxy: Galaxy) -> tuple[Array, float]:
@@ -96,7 +84,7 @@ def read_star_radii(source: StarList, galaxy: Galaxy) -> StarRadii:
     """
     complete_arcmin = None
     if isinstance(source, str | os.PathLike | Upload) or hasattr(source, "columns"):
-        table = _load(source)
+        table = load_table(source, fewest_numbers=1).table
         columns, _ = choose_columns(table, {})
         if "ra" in columns and "dec" in columns:
             ra_deg, dec_deg = (as_degrees(table, columns[role], role == "ra", None) for role in ("ra", "dec"))
