@@ -57,7 +57,7 @@ def integrate_inwards(source: Array, factor: Array) -> Array:
 
 
 @vector_kernel
-def project(grid: Array, s0: Array, s2: Array, s4: Array, positions: Array) -> Array:
+def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: float, step: float) -> Array:
     """The square root of the integral of s0 + s2 s² + s4 s⁴ along each line of sight, over Σ. Here s² = 1 - R²/r².
 
     Parameters
@@ -67,8 +67,10 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, positions: Array) -> A
         expression to the powers 0, 1 and 2.
     s0, s2, s4 : ndarray of shape (models, nodes)
         `s4` may have no rows.
-    positions : ndarray of shape (models or 1, radii)
-        Each projected radius as a fractional node number.
+    t : ndarray of shape (models or 1, radii)
+        The projected radii.
+    first_t, step : float
+        Where the nodes lie.
 
     Returns
     -------
@@ -77,9 +79,12 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, positions: Array) -> A
     """
     dx_dt, per_surface, to_s2, abel0, abel2, abel4 = grid[0], grid[1], grid[2], grid[3], grid[4], grid[5]
     n, is_quartic = len(dx_dt), len(s4) > 0
+    positions = np.empty(t.shape)
     holds_radius, is_needed = np.zeros(n, np.bool_), np.zeros(n, np.bool_)
-    for row in range(len(positions)):
-        for k in range(positions.shape[1]):
+    for row in range(len(t)):
+        for k in range(t.shape[1]):
+            positions[row, k] = (t[row, k] - first_t) / step
+        for k in range(t.shape[1]):
             holds_radius[np.uint32(positions[row, k])] = True
     for i in range(1, n - 2):
         if holds_radius[i]:

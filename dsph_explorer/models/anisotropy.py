@@ -126,7 +126,7 @@ class Anisotropy(AnisotropyProfile):
         ln_factor = 2 * self.beta0 * grid.ln_x
         if not isinstance(self.delta, np.ndarray) and self.delta == 0:
             return BetaTables(self.beta0, ln_factor, 0.0)
-        turn = 1 + grid.x**2 * (scale_pc / self.radius_pc) ** 2
+        turn = 1 + grid.x_squared * (scale_pc / self.radius_pc) ** 2
         to_come = 1 / turn
         risen = self.delta * (1 - to_come)
         return BetaTables(self.beta0 + risen, ln_factor + self.delta * np.log(turn), 2 * risen * to_come)

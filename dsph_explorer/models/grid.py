@@ -61,14 +61,14 @@ class RadialGrid:
     Attributes
     ----------
     first_t, step : float
-    x, ln_x : ndarray of shape (1, nodes)
-        The radius, and its logarithm.
+    x, x_squared, ln_x : ndarray of shape (1, nodes)
+        The radius, its square and its logarithm.
     ln_step : ndarray of shape (1, nodes)
         The step in ln x, which shrinks towards a tracer's edge.
     density, enclosed : ndarray of shape (1, nodes)
         The tracer's `shape_density`, and the fraction of it inside each node.
-    potential_step : ndarray of shape (1, nodes)
-        g dr across a node for one solar mass, at a scale of 1 pc.
+    potential_step, weight_step : ndarray of shape (1, nodes)
+        g dr and ν g dr across a node, for one solar mass and a scale of 1 pc.
     projection : ndarray of shape (6, nodes)
         The rows that `kernels.jeans.project` takes.
     """
@@ -76,11 +76,13 @@ class RadialGrid:
     first_t: float
     step: float
     x: Array
+    x_squared: Array
     ln_x: Array
     ln_step: Array
     density: Array
     enclosed: Array
     potential_step: Array
+    weight_step: Array
     projection: Array
 
 
@@ -123,5 +125,15 @@ def radial_grid(
     # the same at every radius but for a factor of R, and that cancels against Σ found by the same weights.
     surface = np.roll(np.correlate(density * dx_dt, abel[0], "full")[len(x) - 1 :], kernels.ABEL_LEAD)
     projection = np.stack([dx_dt, 1 / np.maximum(np.abs(surface), 1e-300), dx_dt / x, *abel])
-    rows = x, np.log(x), step * dx_dt / x, density, tracer.unit_enclosed(x), G * step * dx_dt / x**2
+    potential_step = G * step * dx_dt / x**2
+    rows = (
+        x,
+        x**2,
+        np.log(x),
+        step * dx_dt / x,
+        density,
+        tracer.unit_enclosed(x),
+        potential_step,
+        density * potential_step,
+    )
     return RadialGrid(first * step, step, *(row[None] for row in rows), projection)  # type: ignore[call-arg]

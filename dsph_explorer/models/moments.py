@@ -92,40 +92,39 @@ class Solver:
         seen_scale_pc = (varied_tracer or tracer).scale_pc * size_factor
         x = radius_pc * (1 / seen_scale_pc)
         t = tracer.to_t(np.minimum(x, outermost) if x.ndim > 1 else x)
-        inner, outer = kernels.span(t.ravel())
+        inner, outer = kernels.span(t if t.ndim == 1 else t.ravel())
         orbit_slope = max(math.ceil(-2 * least_beta), 0)  # tangential orbits steepen the integrand
         shapes = varied_tracer if varied_tracer and varied_tracer.is_batch_of_shapes else None
         self.grid = grid = radial_grid(
             type(tracer), tracer.shape, math.floor(2 * inner), math.ceil(2 * outer), orbit_slope, accuracy, bool(shapes)
         )
         self.scale_pc = seen_scale_pc * distance_factor
-        self._positions = ((t - grid.first_t) * (1 / grid.step)).reshape(-1, len(radius_pc))
+        self._t = t if t.ndim > 1 else t[None]
         edge_pc = tracer.edge_pc
         self._is_inside = x < edge_pc / tracer.scale_pc if edge_pc < math.inf else None
         self._density, self._shapes, self._root_surface = grid.density, shapes, None
         if shapes:
             # The grid divides by its own tracer's Σ, so each result needs the ratio of that to the model's.
             self._density = density = shapes.shape_density(grid.x) * np.ones_like(grid.x)
-            ratio = kernels.project(grid.projection, density, np.zeros_like(density), NO_TERM, self._positions)
-            self._root_surface = np.maximum(ratio, 1e-150)
+            self._root_surface = np.maximum(self._project(density, np.zeros_like(density)), 1e-150)
 
     def enclosed_fraction(self) -> Array:
         """The fraction of the tracer inside each node, of shape (models or 1, nodes)."""
         return self._shapes.unit_enclosed(self.grid.x) if self._shapes else self.grid.enclosed
 
     def _project(self, s0: Array, s2: Array, s4: Array = NO_TERM) -> Array:
-        root = kernels.project(self.grid.projection, s0, s2, s4, self._positions)
+        grid = self.grid
+        root = kernels.project(grid.projection, s0, s2, s4, self._t, grid.first_t, grid.step)
         if self._root_surface is not None:
             root /= self._root_surface
         if self._is_inside is not None:
             root *= self._is_inside
         return root
 
-    def _potential_step(self, gravity: Gravity, stellar_msun: Array) -> Array:
-        """g dr across each node."""
+    def _mass_msun(self, gravity: Gravity, stellar_msun: Array) -> Array:
+        """g r² / G at each node, with a row for each set of radii at least."""
         mass_msun = gravity.dynamical_mass(self.grid.x * self.scale_pc, stellar_msun)
-        step = mass_msun * (self.grid.potential_step / self.scale_pc)
-        return step if len(step) >= len(self._positions) else step.repeat(len(self._positions), axis=0)
+        return mass_msun if len(mass_msun) >= len(self._t) else mass_msun.repeat(len(self._t), axis=0)
 
     def sigma_los(self, gravity: Gravity, stellar_msun: Array, anisotropy: AnisotropyProfile) -> Array:
         """The line-of-sight dispersion alone.
@@ -142,11 +141,12 @@ class Solver:
         ndarray of shape (models, radii)
             In km/s.
         """
-        beta, ln_factor, _ = anisotropy.tables(self.grid, self.scale_pc)
-        source = self._density * self._potential_step(gravity, stellar_msun)
-        pressure = kernels.integrate_inwards(source, np.exp(ln_factor))
-        excess = pressure * beta
-        return self._project(pressure - excess, excess)
+        grid, per_pc = self.grid, 1 / self.scale_pc
+        beta, ln_factor, _ = anisotropy.tables(grid, self.scale_pc)
+        weight_step = self._density * grid.potential_step if self._shapes else grid.weight_step
+        # ν σ_r², but for the scale, which is cheapest to apply together with β.
+        pressure = kernels.integrate_inwards(self._mass_msun(gravity, stellar_msun) * weight_step, np.exp(ln_factor))
+        return self._project(pressure * ((1 - beta) * per_pc), pressure * (beta * per_pc))
 
     def moments(
         self,
@@ -172,7 +172,8 @@ class Solver:
         Moments
             Arrays of shape (1 or 3, models, radii).
         """
-        grid, potential_step = self.grid, self._potential_step(gravity, stellar_msun)
+        grid = self.grid
+        potential_step = self._mass_msun(gravity, stellar_msun) * (grid.potential_step / self.scale_pc)
         second = fourth = anisotropy.tables(grid, self.scale_pc)
         factor = np.exp(second.ln_factor)
         radial2 = kernels.integrate_inwards(self._density * potential_step, factor)

@@ -127,6 +127,16 @@ def parameters_of(kind: type) -> dict[str, Parameter]:
     return {f.name: f.metadata["parameter"] for f in fields(kind) if "parameter" in f.metadata}
 
 
+def is_built_in(kind: type) -> bool:
+    """Whether a class is this package's own, and not a user's."""
+    return kind.__module__.startswith("dsph_explorer.")
+
+
+def _declared_instance(kind: type, *_: object, **__: object) -> object:
+    parameters_of(kind)
+    return object.__new__(kind)
+
+
 def _make_dataclass(kind: type) -> None:
     for name, value in vars(kind).items():
         if "parameter" in getattr(value, "metadata", ()):
@@ -158,10 +168,8 @@ class Component:
         cls.key, cls.label = key or cls.__name__, label or cls.__name__
         if key:
             cls.registry[key] = cls
-
-    def __new__(cls, *_: object, **__: object) -> Self:
-        parameters_of(cls)
-        return object.__new__(cls)
+        if not is_built_in(cls):
+            cls.__new__ = staticmethod(_declared_instance)  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
         for name, declared in parameters_of(type(self)).items():

@@ -76,7 +76,10 @@ class Tracer(Component):
     @property
     def shape(self) -> Shape:
         """The constructor's arguments for this tracer at unit scale, as pairs of name and value."""
-        return (("radius_pc", 1.0), *[(name, getattr(self, name)) for name in _shape_names(type(self))])
+        shape: Shape = (("radius_pc", 1.0),)
+        for name in _shape_names(type(self)):
+            shape += ((name, getattr(self, name)),)
+        return shape
 
     @property
     def is_batch_of_shapes(self) -> bool:

@@ -8,7 +8,7 @@ from dsph_explorer.caching import cached
 from dsph_explorer.models.anisotropy import ANISOTROPIES, ConstantAnisotropy
 from dsph_explorer.models.gravity import GRAVITIES, Halo
 from dsph_explorer.models.mond import Mond
-from dsph_explorer.models.parameters import Component, Parameter, parameters_of
+from dsph_explorer.models.parameters import Component, Parameter, is_built_in, parameters_of
 from dsph_explorer.models.stars import Stars
 from dsph_explorer.models.tracers import TRACERS
 from dsph_explorer.state.settings.base import Setting, SettingGroup, value_setting
@@ -80,7 +80,7 @@ def setting_names(kind: type[Component]) -> dict[str, str]:
         owner = next(base for base in kind.__mro__ if name in getattr(base, "__annotations__", ()))
         if not declared.has_slider:
             continue
-        if not owner.__module__.startswith("dsph_explorer."):
+        if not is_built_in(owner):
             names[name] = f"{kind.namespace}.{owner.key}.{name}"  # type: ignore[attr-defined]
         else:
             names[name] = f"tracer.{name}" if kind.namespace == "tracer" else name
