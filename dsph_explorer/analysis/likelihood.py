@@ -1,9 +1,11 @@
 """The likelihood of a dispersion, given stars that were selected by their velocities.
 
 Each star contributes [N(u; s) + b] / [erf(A / (s √2)) + 2 A b], with s² = σ² + error². A is the cut that it had
-to pass, and b the density of interlopers, per member, at its velocity.
+to pass, and b the density of interlopers, per member, at its velocity. Where binaries are modelled, N is a sum over
+the Gaussians of the star's error kernel.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,7 +13,7 @@ import numpy as np
 from scipy.special import erf
 
 from dsph_explorer.inference.posterior import Interval
-from dsph_explorer.units import Array, Indices
+from dsph_explorer.units import Array, Indices, Mask
 
 # Every star's ln L is tabulated once, at these multiples of the sample's rms velocity.
 LN_SIGMA_NODES = np.linspace(np.log(0.02), np.log(8), 48)
@@ -20,7 +22,19 @@ LN_SIGMA_FINE = np.linspace(LN_SIGMA_NODES[0], LN_SIGMA_NODES[-1], REFINEMENT * 
 
 
 def lagrange_weights(position: Array, count: int, order: int) -> tuple[Indices, Array]:
-    """For fractional node numbers among `count` nodes: the `order` nearest nodes, and their weights."""
+    """Polynomial interpolation among evenly spaced nodes.
+
+    Parameters
+    ----------
+    position : ndarray, shape (points,)
+        Fractional node numbers.
+    count, order : int
+        How many nodes there are, and how many each point uses.
+
+    Returns
+    -------
+    nodes, weights : ndarray, shape (points, order)
+    """
     first = np.clip(np.floor(position).astype(np.intp) - (order // 2 - 1), 0, count - order)
     to_weights = np.linalg.inv(np.vander(np.arange(order)))
     return first[:, None] + np.arange(order), np.vander(position - first, order) @ to_weights
@@ -40,30 +54,103 @@ def refine(ln_likelihood: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
+class ErrorKernels:
+    """For each star, the distribution of its measured velocity less its true one, as a sum of Gaussians.
+
+    Attributes
+    ----------
+    weight : ndarray, shape (Gaussians, stars)
+        For a star with repeat spectra these carry the likelihood of its residuals, and need not sum to one.
+    shift_kms, variance_kms2 : ndarray, shape (Gaussians, stars)
+        The variance includes the measurement error.
+    """
+
+    weight: Array
+    shift_kms: Array
+    variance_kms2: Array
+
+    @classmethod
+    def gaussian(cls, err_kms: Array) -> "ErrorKernels":
+        """Measurement errors alone."""
+        return cls(np.ones((1, len(err_kms))), np.zeros((1, len(err_kms))), err_kms[None] ** 2)
+
+    def __getitem__(self, stars: Indices | Mask) -> "ErrorKernels":
+        return ErrorKernels(self.weight[:, stars], self.shift_kms[:, stars], self.variance_kms2[:, stars])
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
-    """The stars that a membership method hands to the fits, and how it chose them."""
+    """The stars that a membership method hands to the fits, and how it chose them. Arrays have shape (stars,).
+
+    Attributes
+    ----------
+    rows : ndarray of int
+        In the catalogue.
+    radius_pc : ndarray
+    offset_kms, err_kms : ndarray
+        The velocity less the systemic one and `trend_kms`, and its measurement error.
+    cut_kms : ndarray
+        The largest offset that would have passed. Infinite where there was no cut.
+    interlopers_per_kms : ndarray
+        The foreground's density at the star's velocity, over its odds of membership from all else.
+    weight : ndarray
+        On the star's ln L. Below 1 for published membership probabilities.
+    probability : ndarray
+        How likely each star is to be a member.
+    kernels, removed_kms, odds, redraw : optional
+        What only the joint model knows. Read them through `errors`, `trend_kms`, `member_odds` and `draws`.
+    """
 
     rows: Indices
     radius_pc: Array
     offset_kms: Array
     err_kms: Array
-    # Infinite where there was no cut.
     cut_kms: Array
     interlopers_per_kms: Array
-    # Below 1 for published membership probabilities.
     weight: Array
-    # How likely each star is to be a member.
     probability: Array
+    kernels: ErrorKernels | None = None
+    removed_kms: Array | None = None
+    odds: Array | None = None
+    redraw: Callable[[int], list["Sample"]] | None = None
+
+    @cached_property
+    def errors(self) -> ErrorKernels:
+        """Each star's error kernel: its measurement error, and its orbit or pulsation if those are modelled."""
+        return self.kernels or ErrorKernels.gaussian(self.err_kms)
+
+    @property
+    def trend_kms(self) -> Array:
+        """The gradient and the instruments' zero points, which have been taken out of `offset_kms`."""
+        return np.zeros(len(self.rows)) if self.removed_kms is None else self.removed_kms
+
+    @property
+    def member_odds(self) -> Array:
+        """Each star's odds of membership from all but its velocity. Only the joint model has them: else 1."""
+        return np.ones(len(self.rows)) if self.odds is None else self.odds
+
+    @property
+    def foreground_per_kms(self) -> Array:
+        """`interlopers_per_kms` times `member_odds`: the foreground's density at each star's velocity."""
+        return self.interlopers_per_kms * self.member_odds
+
+    def draws(self, count: int) -> list["Sample"]:
+        """The same stars with the mean velocity, the odds and the binary fraction drawn `count` times.
+
+        A method that has no posterior for those gives just this sample.
+        """
+        return self.redraw(count) if self.redraw else [self]
 
     @cached_property
     def rms_kms(self) -> float:
+        """The members' rms offset, kept above zero. It sets the scale of the tables."""
         return float(np.sqrt(np.average(self.offset_kms**2 + 0.01 * self.err_kms**2, weights=self.probability)))
 
     @cached_property
     def ln_likelihood(self) -> Array:
-        """Of shape (σ nodes, stars)."""
-        half_squared, err_squared = -0.5 * self.offset_kms**2, self.err_kms**2
-        is_cut = np.isfinite(self.cut_kms)
+        """Each star's ln L for Gaussian members, of shape (`LN_SIGMA_NODES`, stars)."""
+        errors, is_cut = self.errors, np.isfinite(self.cut_kms)
+        half_squared = -0.5 * (self.offset_kms - errors.shift_kms) ** 2
         any_cut, scaled_cut = is_cut.any(), self.cut_kms / np.sqrt(2)
         floor = self.interlopers_per_kms * np.sqrt(2 * np.pi) + 1e-300
         passing = 2 * np.where(is_cut, self.cut_kms, 0) * self.interlopers_per_kms
@@ -71,12 +158,12 @@ class Sample:
         mean_share = self.probability / (2 * self.probability.sum())
         table = np.empty((len(LN_SIGMA_NODES), len(self.rows)))
         for row, sigma in zip(table, self.rms_kms * np.exp(LN_SIGMA_NODES), strict=True):
-            precision = 1 / (sigma**2 + err_squared)
+            precision = 1 / (sigma**2 + errors.variance_kms2)
             root = np.sqrt(precision)
-            density = np.exp(np.maximum(half_squared * precision, -690)) * root + floor
+            density = (np.exp(np.maximum(half_squared * precision, -600)) * root * errors.weight).sum(axis=0) + floor
             if any_cut:
-                density /= erf(scaled_cut * root) + passing
-            row[:] = self.weight * (np.log(density) - np.log(2 * np.pi) / 2) - mean_share * np.log(precision)
+                density /= erf(scaled_cut * root[0]) + passing
+            row[:] = self.weight * (np.log(density) - np.log(2 * np.pi) / 2) - mean_share * np.log(precision[0])
         return table
 
     @cached_property
@@ -110,3 +197,8 @@ class Sample:
     def sigma_kms(self) -> Interval:
         """One dispersion for all the stars."""
         return self.interval(self.signed_root(self.ln_likelihood.sum(axis=1)[None])[0])
+
+    @cached_property
+    def sigma_limit_kms(self) -> float:
+        """The 95% upper limit on that dispersion, where ln L has fallen by 1.645² / 2. It may be infinite."""
+        return self.interval(self.signed_root(self.ln_likelihood.sum(axis=1)[None])[0] / 1.645).high

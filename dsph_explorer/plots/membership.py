@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from dsph_explorer.analysis.membership.caustics import SPAN_SIGMAS
-from dsph_explorer.analysis.membership.find import METHODS, CausticSteps, Membership
 from dsph_explorer.analysis.membership.plateau import MassScan
+from dsph_explorer.analysis.membership.result import METHODS, CausticSteps, Membership
 from dsph_explorer.analysis.membership.scoring import MethodComparison
 from dsph_explorer.plots.chart import (
     BLUE,
@@ -35,8 +35,8 @@ from dsph_explorer.units import Array
 
 BRANCHES_SHOWN, NODES_SHOWN = 60, 160
 GROUP_COLOURS = (BLUE, ORANGE, GREEN, PINK)
-METHOD_COLOURS = dict(zip(METHODS, (RED, ORANGE, GREEN, PINK, BLUE, SKY, GREY), strict=True))
-METHOD_DASHES = dict(zip(METHODS, ("solid", "dashed", "dotted", "solid", "dashed", "dotted", "solid"), strict=True))
+METHOD_COLOURS = dict(zip(METHODS, (BLUE, RED, ORANGE, GREEN, PINK, SKY, GREY), strict=True))
+METHOD_DASHES = dict(zip(METHODS, ("solid", "solid", "dashed", "dotted", "dashed", "dotted", "solid"), strict=True))
 ENERGY_TICKS = (-1e4, -1e3, -100, -10, 0, 10, 100, 1e3)
 
 

@@ -1,52 +1,102 @@
 """The members, and their profile, that a snapshot's choices stand for."""
 
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from dsph_explorer.analysis.dispersion import DispersionProfile, dispersion_profile
-from dsph_explorer.analysis.membership.find import Membership, find_members
-from dsph_explorer.analysis.membership.plateau import MassScan, scan_star_mass
+from dsph_explorer.analysis.membership.find import membership_spec
+from dsph_explorer.analysis.membership.joint.priors import JointPriors
+from dsph_explorer.analysis.membership.plateau import MassScan
+from dsph_explorer.analysis.membership.result import Membership
 from dsph_explorer.analysis.membership.scoring import MethodComparison, gather_methods
+from dsph_explorer.analysis.membership.spec import MembershipSpec
+from dsph_explorer.errors import InputError
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.state.rules import ControlRule
+from dsph_explorer.state.settings.membership import AUTOMATIC
 
 if TYPE_CHECKING:
     from dsph_explorer.state.snapshot import Snapshot
 
+# A peak that is further than this from the one in view is another peak.
+SAME_PEAK_KMS = 15.0
+
+
+def _priors(snapshot: "Snapshot") -> JointPriors:
+    held, default = snapshot.binary_fraction, JointPriors()
+    return JointPriors(
+        snapshot.dispersion_prior_kms,
+        snapshot.dispersion_prior_power,
+        snapshot.binary_fraction_prior if held is None else (held, held),
+        default.pulsating_fraction if snapshot.allow_pulsating else (0, 0),
+    )
+
+
+def spec(snapshot: "Snapshot", method: str | None = None) -> MembershipSpec:
+    """The spec of the members that the fits use, or of those by another `method`."""
+    return membership_spec(
+        snapshot.stars.galaxy,
+        method or (None if snapshot.method == AUTOMATIC else snapshot.method),
+        snapshot.star_mass_msun,
+        as_published=snapshot.as_published,
+        plateau_rule=snapshot.plateau_rule,
+        exclude=snapshot.excluded,
+        window_kms=snapshot.window_kms,
+        v_guess_kms=snapshot.v_guess_kms,
+        priors=_priors(snapshot),
+    )
+
+
+def method(snapshot: "Snapshot") -> str:
+    """The method whose members the fits use."""
+    return spec(snapshot).method
+
+
+def members(snapshot: "Snapshot") -> Membership:
+    """The members that the fits use."""
+    return snapshot.result(spec(snapshot), snapshot.stars)
+
+
+def members_by(snapshot: "Snapshot", method: str) -> Membership:
+    """The members by one method, whichever is chosen."""
+    return snapshot.result(spec(snapshot, method), snapshot.stars)
+
+
+def joint(snapshot: "Snapshot") -> Membership:
+    """The joint model's members, for drawing: a draft snapshot may get a draft."""
+    return snapshot.draft(spec(snapshot, "mixture"), snapshot.stars)
+
+
+def front_page(snapshot: "Snapshot") -> "Snapshot":
+    """The choices as the Caustics page shows them: with the caustics, unless another method was chosen."""
+    return snapshot.changed(method="caustic") if snapshot.method == AUTOMATIC else snapshot
+
 
 def extent(snapshot: "Snapshot") -> Extent:
     """The axes that the plots share."""
-    found = snapshot.cached(Extent.of, snapshot.stars, snapshot.v_guess_kms)
-    # The mixture model and a flag can pick another peak, which must then be the one in view.
-    if snapshot.method in ("mixture", "flag") and abs(snapshot.members.v_sys_kms - found.peak_kms) > 15:
-        return snapshot.cached(Extent.of, snapshot.stars, round(snapshot.members.v_sys_kms))
+    stars, chosen = snapshot.stars, spec(snapshot)
+    found = snapshot.cached(Extent.of, stars, snapshot.v_guess_kms)
+    # The joint model and a flag can pick another peak, which must then be the one in view.
+    if chosen.method in ("mixture", "flag"):
+        with suppress(InputError):  # with no galaxy there are still stars to draw
+            is_joint = chosen.method == "mixture"
+            peak_kms = (
+                snapshot.cached(MembershipSpec.peak_kms, chosen, stars) if is_joint else snapshot.members.v_sys_kms
+            )
+            if abs(peak_kms - found.peak_kms) > SAME_PEAK_KMS:
+                return snapshot.cached(Extent.of, stars, round(peak_kms))
     return found
 
 
 def scan(snapshot: "Snapshot") -> MassScan:
     """The σ plateau against the star mass."""
-    return snapshot.cached(scan_star_mass, snapshot.stars, snapshot.window_kms, snapshot.v_guess_kms)
+    without_mass = snapshot.changed(star_mass_msun=None, as_published=False, plateau_rule="tolerance")
+    return snapshot.cached(MembershipSpec.scan, spec(without_mass, "caustic"), snapshot.stars)
 
 
 def star_mass_msun(snapshot: "Snapshot") -> float:
-    """The m in force, whether chosen or automatic."""
-    return snapshot.star_mass_msun or scan(snapshot).middle_msun
-
-
-def members_by(snapshot: "Snapshot", method: str) -> Membership:
-    """The members by one method, whichever is chosen."""
-    options: dict[str, Any] = {
-        "exclude": snapshot.excluded,
-        "window_kms": snapshot.window_kms,
-        "v_guess_kms": snapshot.v_guess_kms,
-    }
-    if method == "caustic":
-        options |= {"star_mass_msun": star_mass_msun(snapshot), "plateau_rule": snapshot.plateau_rule}
-    return snapshot.cached(find_members, snapshot.stars, method, **options)
-
-
-def members(snapshot: "Snapshot") -> Membership:
-    """The members that the fits use."""
-    return members_by(snapshot, snapshot.method)
+    """The m in force, whether chosen, the paper's or automatic."""
+    return spec(snapshot, "caustic").star_mass_msun or scan(snapshot).middle_msun
 
 
 def comparison(snapshot: "Snapshot") -> MethodComparison:
@@ -60,10 +110,20 @@ def profile(snapshot: "Snapshot", as_published: bool = False) -> DispersionProfi
     return snapshot.cached(dispersion_profile, snapshot.members, as_published, bins=bins)
 
 
+def _bins(snapshot: "Snapshot") -> int:
+    return len(profile(front_page(snapshot) if snapshot.page == "membership" else snapshot).radius_pc)
+
+
+def _binary_fraction(snapshot: "Snapshot") -> float:
+    fit = joint(snapshot).joint
+    return round(fit.binary_fraction.value, 2) if fit else 0.0
+
+
 def control_rules() -> dict[str, ControlRule]:
     """By setting."""
     return {
         "star_mass_msun": ControlRule(star_mass_msun),
         "v_guess_kms": ControlRule(lambda snapshot: round(snapshot.extent.peak_kms)),
-        "bins": ControlRule(lambda snapshot: len(snapshot.profile().radius_pc)),
+        "bins": ControlRule(_bins),
+        "binary_fraction": ControlRule(_binary_fraction),
     }

@@ -1,39 +1,79 @@
-"""The Membership and Methods pages."""
+"""The Caustics and Methods pages."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from dsph_explorer.analysis.dispersion import MOST_BINS, dispersion_profile
-from dsph_explorer.analysis.membership.find import METHODS, CausticSteps
+from dsph_explorer.analysis.membership.result import METHODS, RELIABLE_CAUSTIC_STARS, CausticSteps, Membership
 from dsph_explorer.analysis.membership.scoring import purity_and_completeness
-from dsph_explorer.errors import InputError, NotApplicable
+from dsph_explorer.analysis.membership.spec import NoCaustics
+from dsph_explorer.errors import InputError
 from dsph_explorer.plots import mass, membership
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Chart, Table
 from dsph_explorer.state import membership as membership_state
 from dsph_explorer.state.explorer import Explorer
+from dsph_explorer.state.settings.membership import AUTOMATIC
 from dsph_explorer.state.snapshot import Snapshot
-from dsph_explorer.state.sources import MYSTERY
-from dsph_explorer.views.base import FIND, PLAY, Button, Control, Page, View
+from dsph_explorer.views.base import FIND, PLAY, Answer, Button, Control, Elsewhere, Link, Page, Section, View
+from dsph_explorer.views.simulation import simulation_applies, simulation_section
 
 PINNING = (Button("Pin curves", Explorer.pin), Button("Unpin", lambda explorer: explorer.reset("pinned")))
 BINARIES = (Button("Select likely binaries", Explorer.select_binaries),)
+EXCLUDING = (
+    Button("Exclude selected", Explorer.exclude_selected),
+    Button("Restore", lambda explorer: explorer.reset("excluded")),
+)
+OPEN_JOINT = Link("Open the joint model", "joint")
+# Everything that would make the fits use other members.
+USE_JOINT = Link(
+    "Use the joint model's",
+    settings={"method": AUTOMATIC, "star_mass_msun": None, "plateau_rule": "tolerance", "as_published": False},
+)
 MASS = ("star_mass_msun",)
 MOST_DESCRIBED = 3
 
 
+def sigma_text(members: Membership) -> str:
+    """The dispersion as an answer gives it: "σ = 3.1 (2.0 to 4.3) km/s", or "σ < 2.0 km/s (95%)"."""
+    return f"σ {'= ' * members.is_resolved}{members.dispersion_kms:.1f} km/s{' (95%)' * (not members.is_resolved)}"
+
+
+def _on_front_page(snapshot: Snapshot) -> Snapshot:
+    """The choices that this page draws, or the way to the joint model if the caustics have nothing to show."""
+    shown = membership_state.front_page(snapshot)
+    try:
+        shown.members  # noqa: B018
+    except NoCaustics:
+        count = len(shown.stars) - len(shown.excluded)
+        raise Elsewhere(
+            f"These {count:,} stars show no σ plateau: the caustics need about {RELIABLE_CAUSTIC_STARS} members that "
+            "stand clear of the foreground. The joint model works with far fewer.",
+            OPEN_JOINT if snapshot.method == AUTOMATIC else replace(OPEN_JOINT, settings=USE_JOINT.settings),
+        ) from None
+    return shown
+
+
+def _front(draw: Callable[[Snapshot], Chart | Table]) -> Callable[[Snapshot], Chart | Table]:
+    return lambda snapshot: draw(_on_front_page(snapshot))
+
+
 def _steps(snapshot: Snapshot) -> CausticSteps:
     if snapshot.members.steps is None:
-        raise NotApplicable("Only the caustic method builds a tree.")
+        raise Elsewhere("Only the caustic method builds a tree.", Link("Show it", settings={"method": AUTOMATIC}))
     return snapshot.members.steps
 
 
 def true_curve(snapshot: Snapshot) -> dict[str, mass.Curve]:
+    """A simulated galaxy's true dispersion profile, once it is revealed."""
     truth = snapshot.stars.truth
     return {"truth": mass.Curve(truth.model, GREEN, "dashed")} if snapshot.reveal and truth and truth.model else {}
 
 
 def _profile(snapshot: Snapshot) -> Chart:
-    series = {"pinned": mass.Series(snapshot.at_pin.profile(), GREY)} if snapshot.at_pin else {}
+    series = (
+        {"pinned": mass.Series(membership_state.front_page(snapshot.at_pin).profile(), GREY)} if snapshot.at_pin else {}
+    )
     if snapshot.show_published:
         with suppress(InputError):  # too few stars for the paper's bins
             series["plain rms (paper)"] = mass.Series(
@@ -58,15 +98,22 @@ def _selection(snapshot: Snapshot) -> list[tuple[str, str]]:
     ]
 
 
+def truth_rows(snapshot: Snapshot, members: Membership) -> list[tuple[str, str]]:
+    """Table rows that score the members of a simulated galaxy, once it is revealed."""
+    truth = snapshot.stars.truth
+    if not (snapshot.reveal and truth and truth.sigma_kms):
+        return []
+    scores = "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ())
+    return [("true σ", f"{truth.sigma_kms:.2f} km/s"), ("purity, completeness", scores)]
+
+
 def _summary(snapshot: Snapshot) -> Table:
-    members, truth = snapshot.members, snapshot.stars.truth
-    rows = [row for row in members.summary() if row[0] not in ("warning", "star mass m")]
+    members = snapshot.members
+    elsewhere = ("warning", "star mass m", "m1 to m2", "half-light mass", "M/L within it")
+    rows = [row for row in members.summary() if row[0] not in elsewhere]
     rows += [("plateau for m", membership_state.scan(snapshot).summary()[1][1])] if members.steps else []
     rows += [("excluded by hand", str(len(members.excluded)))] if len(members.excluded) else []
-    if snapshot.reveal and truth and truth.sigma_kms:
-        rows.append(("true σ", f"{truth.sigma_kms:.2f} km/s"))
-        rows.append(("purity, completeness", "{:.1%}, {:.1%}".format(*purity_and_completeness(members) or ())))
-    rows += _selection(snapshot)
+    rows += truth_rows(snapshot, members) + _selection(snapshot)
     why = (
         "The plain rms runs low because the caustics cut the velocities near 2σ; "
         "the corrected σ allows for that cut and for each star's error."
@@ -74,12 +121,16 @@ def _summary(snapshot: Snapshot) -> Table:
     return Table(members.title(), rows, remarks=[why] * bool(members.steps), warnings=members.warnings)
 
 
+def _sigma_cell(members: Membership) -> str:
+    return f"{members.sigma_kms:.1f}" if members.is_resolved else f"< {members.sigma_limit_kms:.1f}"
+
+
 def _method_table(snapshot: Snapshot) -> Table:
     comparison, truth, rows = membership_state.comparison(snapshot), snapshot.stars.truth, []
     for method, members in comparison.results.items():
         scores = [f"{score:.1%}" for score in purity_and_completeness(members) or ()]
         rows.append(
-            (METHODS[method], f"{members.n_members:,}", f"{members.rms_kms:.1f}", f"{members.sigma_kms:.1f}", *scores)
+            (METHODS[method], f"{members.n_members:,}", f"{members.rms_kms:.1f}", _sigma_cell(members), *scores)
         )
     if truth and truth.sigma_kms:
         rows.append(("The truth", f"{truth.is_member.sum():,}", "", f"{truth.sigma_kms:.1f}", "", ""))
@@ -91,14 +142,14 @@ def _method_table(snapshot: Snapshot) -> Table:
 
 VIEWS = {
     "sky": View(
-        lambda snapshot: membership.sky_map(snapshot.members, snapshot.extent, snapshot.reveal),
+        _front(lambda snapshot: membership.sky_map(snapshot.members, snapshot.extent, snapshot.reveal)),
         "Every star with a velocity. Drag a box to select stars in all the plots, or hover to name one. Orange stars "
         "hung from the tree's plateau but fall outside the caustics.",
         "offset = distance × angle",
         MASS,
     ),
     "tree": View(
-        lambda snapshot: membership.dendrogram(_steps(snapshot), snapshot.extent),
+        _front(lambda snapshot: membership.dendrogram(_steps(snapshot), snapshot.extent)),
         "Stars join in order of their pair energy, the most bound lowest. The main branch always follows the larger "
         "side. Cutting at x₁ gives the coloured groups, of which the largest holds the candidates. Only the largest "
         "side branches are drawn.",
@@ -106,27 +157,29 @@ VIEWS = {
         MASS,
     ),
     "plateau": View(
-        lambda snapshot: membership.branch_dispersion(_steps(snapshot), snapshot.extent),
+        _front(lambda snapshot: membership.branch_dispersion(_steps(snapshot), snapshot.extent)),
         "Walking down the main branch sheds the foreground, so σ falls. It levels off once only members are left, "
         "since they are nearly isothermal. The plateau begins at x₁ and ends at x₂.",
         "|1 − σₓ / σ_plateau| ≤ 0.1",
         MASS,
     ),
     "velocity_diagram": View(
-        lambda snapshot: membership.velocity_diagram(snapshot.members, snapshot.extent, snapshot.reveal),
+        _front(lambda snapshot: membership.velocity_diagram(snapshot.members, snapshot.extent, snapshot.reveal)),
         "The caustics are one contour of the stars' density (blue) in this plane, and stand for the escape speed A(R). "
         "Stars between them are members. The pale band is their error.",
         "f(R, v) = κ, with κ set by ⟨A²⟩ = 4σ²",
         MASS,
     ),
     "profile": View(
-        _profile,
+        _front(_profile),
         "The members' dispersion in rings. The plain rms ignores that fast stars were cut away, most of all far out, "
         "so a flat profile seems to fall. The corrected points fit a Gaussian that is cut in the same way.",
         "L = ∏ N(u; s) / erf(A / s√2),  s² = σ² + error²",
         (*MASS, "show_published", "bins"),
     ),
-    "members": View(_summary, "The result of the chosen method, with 68% limits on σ.", controls=(*MASS, "method")),
+    "members": View(
+        _front(_summary), "The result of the chosen method, with 68% limits on σ.", controls=(*MASS, "method")
+    ),
     "scan": View(
         lambda snapshot: membership.mass_scan(
             membership_state.scan(snapshot), snapshot.extent, membership_state.star_mass_msun(snapshot)
@@ -140,7 +193,7 @@ VIEWS = {
         lambda snapshot: membership.method_cuts(
             membership_state.comparison(snapshot), snapshot.members, snapshot.extent, snapshot.reveal
         ),
-        "The edge that each method draws. The mixture model and the catalogue's flag draw none: they weigh every star.",
+        "The edge that each method draws. The joint model and the catalogue's flag draw none: they weigh every star.",
         "clipping: |v − v̄| < 3σ;  den Hartog & Katgert: |v| < max(v_infall cos θ + v_circ sin θ)",
         ("foreground_fraction", "unbound_fraction"),
     ),
@@ -166,62 +219,80 @@ VIEWS = {
 }
 
 
-def applies(snapshot: Snapshot) -> Mapping[Control, bool]:
-    is_drawn, is_caustic = (
-        snapshot.source.startswith("sim:"),
-        snapshot.method == "caustic" or snapshot.page == "methods",
+def _caustics_answer(snapshot: Snapshot) -> Answer:
+    members = _on_front_page(snapshot).members
+    if membership_state.method(snapshot) == members.method:
+        text = f"{members.description}: {sigma_text(members)}. The fits use these members."
+        if members.has_plateau is False:
+            text = f"There is no σ plateau at this m, so the {members.description} are not to be trusted."
+        link = OPEN_JOINT if members.joint else USE_JOINT
+        return Answer(text, link, is_warning=bool(members.steps and members.warnings))
+    found = f"{members.n_members:,} stars lie inside the caustics"
+    if members.n_members < RELIABLE_CAUSTIC_STARS:
+        found = f"{members.n_members:,} stars are too few for firm caustics"
+    try:
+        used = snapshot.members
+    except InputError:
+        return Answer(f"{found}, but the joint model finds no galaxy here.", OPEN_JOINT, is_warning=True)
+    text = f"{found}. Until you move m, the fits use the joint model's {used.n_members:,}: {sigma_text(used)}."
+    return Answer(text, OPEN_JOINT, is_warning=bool(members.warnings))
+
+
+def _methods_answer(snapshot: Snapshot) -> str:
+    results = membership_state.comparison(snapshot).results.values()
+    if len(results) < 2:
+        return "Fewer than two methods work on these stars: the table says why."
+    low, high = (end(results, key=lambda members: members.sigma_kms) for end in (min, max))
+    return (
+        f"On the same stars σ runs from {_sigma_cell(low)} km/s ({METHODS[low.method]}) to {_sigma_cell(high)} km/s "
+        f"({METHODS[high.method]}). The fits use: {METHODS[membership_state.method(snapshot)]}."
     )
+
+
+def applies(snapshot: Snapshot) -> Mapping[Control, bool]:
+    """Which controls of the members' pages mean something for these choices."""
+    has_tree = snapshot.method in (AUTOMATIC, "caustic") or snapshot.page == "methods"
+    varying = snapshot.stars.is_likely_binary
     return {
-        **dict.fromkeys(("star_mass_msun", "plateau_rule", PLAY), is_caustic),
-        **dict.fromkeys(("foreground_fraction", "unbound_fraction"), is_drawn),
-        "seed": is_drawn or snapshot.source == MYSTERY,
-        "reveal": snapshot.source == MYSTERY or snapshot.stars.truth is not None,
-        BINARIES: snapshot.stars.is_likely_binary is not None and bool(snapshot.stars.is_likely_binary.any()),
-        "paper_objects": snapshot.source == "sim:ursa_minor",
+        **simulation_applies(snapshot),
+        **dict.fromkeys(("star_mass_msun", "plateau_rule", PLAY), has_tree),
+        BINARIES: varying is not None and bool(varying.any()),
     }
 
 
-EXCLUDING = (
-    Button("Exclude selected", Explorer.exclude_selected),
-    Button("Restore", lambda explorer: explorer.reset("excluded")),
-)
 PAGES = {
     "membership": Page(
-        "Membership",
-        ["sky tree plateau", "velocity_diagram profile members"],
+        "Caustics",
+        ["velocity_diagram velocity_diagram tree plateau", "sky profile profile members"],
         [
-            "star_mass_msun",
-            PLAY,
-            "method",
-            "plateau_rule",
-            "show_published",
-            "bins",
-            PINNING,
-            FIND,
-            BINARIES,
-            EXCLUDING,
-            "seed",
-            "reveal",
+            Section("Star mass", ["star_mass_msun", PLAY, "method"]),
+            Section("Profile", ["show_published", "bins", PINNING]),
+            Section("Stars", [FIND, BINARIES, EXCLUDING]),
+            Section("More", ["plateau_rule", "window_kms", "v_guess_kms"], is_folded=True),
+            simulation_section("simulated_stars", "foreground_fraction", "unbound_fraction"),
         ],
         applies,
+        columns="3fr 1fr 3fr 3.6fr",
+        tab="Members",
+        answer=_caustics_answer,
+        results={"members": lambda snapshot: snapshot.members, "profile": lambda snapshot: snapshot.profile()},
+        is_always_saved=True,
     ),
     "methods": Page(
         "Methods",
         ["cuts cuts cuts methods methods methods", "completeness completeness contamination contamination scan scan"],
         [
-            "foreground_fraction",
-            "unbound_fraction",
-            "seed",
-            "star_mass_msun",
-            "method",
-            "window_kms",
-            "v_guess_kms",
-            "reveal",
+            simulation_section("foreground_fraction", "unbound_fraction", is_folded=False),
+            Section("Methods", ["star_mass_msun", "method", "window_kms", "v_guess_kms"]),
         ],
         applies,
+        tab="Members",
+        rank=3,
+        answer=_methods_answer,
     ),
 }
 
 
 def pages() -> dict[str, Page]:
+    """By key."""
     return PAGES

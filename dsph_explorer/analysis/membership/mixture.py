@@ -8,11 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import isotonic_regression
 
 from dsph_explorer.gaussian import ln_normal
-from dsph_explorer.units import Array, Mask
+from dsph_explorer.units import Array
 
 Channel = Callable[[Array], tuple[Array | float, Array | float]]
 
@@ -61,52 +60,6 @@ def velocity_channel(members: Gaussian, foreground: Callable[[Array], Array | fl
     def channel(probability: Array) -> tuple[Array, Array | float]:
         members.refit(probability)
         return members.ln_density(), foreground(1 - probability)
-
-    return channel
-
-
-def smooth_foreground(v_kms: Array) -> Callable[[Array], Array]:
-    """The ln density of the non-members' own velocities, smoothed too widely to hide a galaxy in."""
-    cell_kms, typical_kms = 2.0, 120.0
-    cell = np.rint((v_kms - v_kms.min()) / cell_kms).astype(np.intp)
-    # Worth two stars: it keeps the density sound where a handful of non-members is all there is.
-    broad = 2 / (np.pi * typical_kms * (1 + ((v_kms - np.median(v_kms)) / typical_kms) ** 2))
-
-    def ln_density(weight: Array) -> Array:
-        width_kms = max(20.0, 100 * (weight.sum() + 1) ** -0.25)
-        counts = gaussian_filter1d(np.bincount(cell, weight), width_kms / cell_kms, mode="constant")
-        return np.log((counts[cell] / cell_kms + broad) / (weight.sum() + 2))
-
-    return ln_density
-
-
-def measurement_channel(
-    values: Array, errors: Array, least_sigmas: tuple[float, float], members_spread: bool
-) -> Channel:
-    """Metallicity or a proper motion, which only some stars have."""
-    has: Mask = np.isfinite(values) & np.isfinite(errors)
-    members, others = (Gaussian(values[has], errors[has], least) for least in least_sigmas)
-    everyone = Gaussian(values[has], errors[has], least_sigmas[1])
-    everyone.refit(np.ones(has.sum()))
-    # One measurement in a hundred is taken to be wild, so that it cannot overrule all the others.
-    wild = everyone.ln_density() + np.log(0.01)
-    if not members_spread:
-        members.mean, members.sigma = np.nan, least_sigmas[0]
-
-    def channel(probability: Array) -> tuple[Array, Array]:
-        weight = probability[has]
-        if members_spread:
-            members.refit(weight)
-        elif np.isnan(members.mean):
-            members.mean = float(np.quantile(members.values, 0.5, weights=weight + 1e-12, method="inverted_cdf"))
-        else:
-            members.refit(weight * np.exp(-np.logaddexp(0, wild - members.ln_density())))
-            members.sigma = least_sigmas[0]
-        others.refit(1 - weight)
-        ln_member, ln_other = np.zeros((2, len(values)))
-        ln_member[has] = np.logaddexp(members.ln_density(), wild)
-        ln_other[has] = np.logaddexp(others.ln_density(), wild)
-        return ln_member, ln_other
 
     return channel
 

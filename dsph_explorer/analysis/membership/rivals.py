@@ -7,7 +7,6 @@ from dsph_explorer.analysis.likelihood import Sample
 from dsph_explorer.analysis.membership import mixture
 from dsph_explorer.analysis.membership.field import Field
 from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
-from dsph_explorer.data.galaxy import velocity_peaks_kms
 from dsph_explorer.errors import InputError
 from dsph_explorer.kernels.pairs import inverse_distance_sums
 from dsph_explorer.units import Array, Indices
@@ -91,11 +90,6 @@ def den_hartog_katgert(field: Field) -> Sample:
         kept, within = kept[stays], within[stays]
 
 
-def _uncut(stars: Catalog, rows: Indices, centre_kms: float, interlopers: Array, weight: Array, p: Array) -> Sample:
-    offset, no_cut = stars.v_kms[rows] - centre_kms, np.full(len(rows), np.inf)
-    return Sample(rows, stars.radius_pc[rows], offset, stars.v_err_kms[rows], no_cut, interlopers, weight, p)
-
-
 def weighted(stars: Catalog, rows: Indices, probability: Array) -> Sample:
     """Given probabilities act as weights: a cut at one half would trim the wings that overlap the foreground."""
     rows, probability = rows[probability > 0.001], probability[probability > 0.001]
@@ -103,43 +97,7 @@ def weighted(stars: Catalog, rows: Indices, probability: Array) -> Sample:
     members = mixture.Gaussian(stars.v_kms[rows], stars.v_err_kms[rows], least_sigma=0.0)
     for _ in range(5):
         members.refit(probability)
-    return _uncut(stars, rows, members.mean, np.zeros(len(rows)), probability, probability)
-
-
-def _extra_channels(stars: Catalog, rows: Indices) -> list[mixture.Channel]:
-    channels = []
-    for values, errors, is_metallicity in (
-        (stars.metallicity, stars.metallicity_err, True),
-        (stars.pm_ra_masyr, stars.pm_ra_err_masyr, False),
-        (stars.pm_dec_masyr, stars.pm_dec_err_masyr, False),
-    ):
-        if values is None:
-            continue
-        # A proper motion without its error is given one typical of Gaia's faint stars.
-        errors = np.full(len(stars), 0.0 if is_metallicity else 0.5) if errors is None else errors
-        values, errors = values[rows], errors[rows]
-        measured = values[np.isfinite(values) & np.isfinite(errors)]
-        if len(measured) >= 10 and np.ptp(measured) > 0:
-            least = (0.2 * measured.std(), 0.5 * measured.std()) if is_metallicity else (0.05, 1.0)
-            channels.append(mixture.measurement_channel(values, errors, least, members_spread=is_metallicity))
-    return channels
-
-
-def mixture_model(stars: Catalog, rows: Indices, v_guess_kms: float | None) -> Sample:
-    """Velocity, radius, and metallicity and proper motion where there are any. Each velocity peak is tried."""
-    v, fits = stars.v_kms[rows], []
-    for peak_kms in velocity_peaks_kms(v)[: 1 if len(v) > 5000 else 4] if v_guess_kms is None else [v_guess_kms]:
-        members = mixture.Gaussian(v, stars.v_err_kms[rows], least_sigma=1.0)
-        channels = [
-            mixture.velocity_channel(members, mixture.smooth_foreground(v)),
-            mixture.radius_channel(stars.radius_pc[rows]),
-            *_extra_channels(stars, rows),
-        ]
-        fit = mixture.fit_mixture(channels, (np.abs(v - peak_kms) < 15).astype(float), tolerance=0.002, most_steps=60)
-        # A component as hot as the Milky Way is the Milky Way.
-        fits.append((members.sigma < 25, fit.ln_likelihood, members.mean, fit))
-    *_, centre_kms, fit = max(fits, key=lambda candidate: candidate[:2])
-    # Kept by what the other evidence says, and generously by velocity, so that the wings stay whole.
-    matters = (fit.probability > 1e-6) | (np.abs(v - centre_kms) < 60)
-    interlopers = np.exp(fit.ln_interlopers_per_kms[matters])
-    return _uncut(stars, rows[matters], centre_kms, interlopers, np.ones(matters.sum()), fit.probability[matters])
+    offset, no_cut, no_interlopers = stars.v_kms[rows] - members.mean, np.full(len(rows), np.inf), np.zeros(len(rows))
+    return Sample(
+        rows, stars.radius_pc[rows], offset, stars.v_err_kms[rows], no_cut, no_interlopers, probability, probability
+    )

@@ -1,9 +1,14 @@
 """How members are chosen, and how their profile is shown."""
 
 from dsph_explorer.analysis.membership.field import WINDOW_KMS
-from dsph_explorer.analysis.membership.find import METHODS, STAR_MASS_LIMITS_MSUN
+from dsph_explorer.analysis.membership.joint.priors import JointPriors
 from dsph_explorer.analysis.membership.plateau import PLATEAU_RULES
-from dsph_explorer.state.settings.base import Scope, Setting, SettingGroup
+from dsph_explorer.analysis.membership.result import METHODS
+from dsph_explorer.analysis.membership.spec import STAR_MASS_LIMITS_MSUN
+from dsph_explorer.state.settings.base import Limits, Scope, Setting, SettingGroup
+
+AUTOMATIC = "auto"
+_PRIORS = JointPriors()
 
 
 class MembershipSettings(SettingGroup):
@@ -12,13 +17,19 @@ class MembershipSettings(SettingGroup):
     star_mass_msun = Setting[float | None](
         "Star mass m (M☉)",
         None,
-        "The caustic method's m, which weighs a pair's separation against its velocity difference.",
+        "The caustic method's m, which weighs a pair's separation against its velocity difference. Once it is "
+        "moved, the fits use the members inside the caustics.",
         span=(1e3, 1e8),
         valid=STAR_MASS_LIMITS_MSUN,
         log=True,
         scope=Scope.GALAXY,
     )
-    method = Setting[str]("Method", "caustic", "How members are told from the foreground.", options=METHODS)
+    method = Setting[str](
+        "Members for the fits",
+        AUTOMATIC,
+        "How members are told from the foreground. Automatic is the joint model, or the caustics once m is moved.",
+        options={AUTOMATIC: "Automatic"} | METHODS,
+    )
     plateau_rule = Setting[str](
         "Plateau nodes", "tolerance", "Which nodes of the main branch make the σ plateau.", options=PLATEAU_RULES
     )
@@ -34,11 +45,45 @@ class MembershipSettings(SettingGroup):
         "Velocity peak (km/s)",
         None,
         "Where the galaxy's peak is, if the automatic one is wrong.",
-        span=(-400, 400),
+        span=(-500, 500),
         valid=(-1e4, 1e4),
         scope=Scope.GALAXY,
     )
     show_published = Setting[bool]("Show the paper's plain rms", True, "Draw it beside the corrected profile.")
     bins = Setting[int | None](
         "Bins", None, "Rings of the dispersion profile.", span=(1, 40), is_whole=True, scope=Scope.GALAXY
+    )
+
+    binary_fraction = Setting[float | None](
+        "Binary fraction",
+        None,
+        "The joint model's share of members in binaries. It is fitted unless it is moved, and then held.",
+        span=(0, 1),
+        scope=Scope.GALAXY,
+    )
+    binary_fraction_prior = Setting[Limits](
+        "Prior on the binary fraction",
+        _PRIORS.binary_fraction,
+        "The range within which the joint model fits the binary fraction.",
+        span=(0, 1),
+        is_range=True,
+    )
+    allow_pulsating = Setting[bool](
+        "Allow pulsating stars", True, "Let a few stars, such as RR Lyrae, vary as no orbit does."
+    )
+    dispersion_prior_kms = Setting[Limits](
+        "Prior on σ (km/s)",
+        _PRIORS.sigma_kms,
+        "The range of the joint model's prior on the dispersion.",
+        span=(0.01, 100),
+        valid=(0.001, 200),
+        log=True,
+        is_range=True,
+        scope=Scope.GALAXY,
+    )
+    dispersion_prior_power = Setting[float](
+        "Its slope, p(σ) ∝ σ^x",
+        _PRIORS.sigma_power,
+        "The power of σ in that prior: 0 is flat, and -1 flat in the log. An upper limit depends on it.",
+        span=(-1, 1),
     )

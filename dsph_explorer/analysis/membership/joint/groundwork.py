@@ -1,0 +1,86 @@
+"""All that the joint model settles before its priors matter: the peak, the foreground and the gradient."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dsph_explorer.analysis.membership.joint.binaries import Velocities, velocities_of
+from dsph_explorer.analysis.membership.joint.channels import Channel, ProperMotions, channels_of
+from dsph_explorer.analysis.membership.joint.foreground import COLDEST_KMS
+from dsph_explorer.analysis.membership.joint.gradient import Gradient, fit_gradient
+from dsph_explorer.analysis.membership.joint.maximum import JointStars, SimpleFit
+from dsph_explorer.analysis.membership.joint.peaks import Peak, catalogued_velocity_kms, choose_peak, weigh_peaks
+from dsph_explorer.caching import cached
+from dsph_explorer.data import sky
+from dsph_explorer.data.catalog import Catalog
+from dsph_explorer.units import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Groundwork:
+    """What the posterior starts from and holds fixed.
+
+    Attributes
+    ----------
+    stars : Catalog
+    velocities : Velocities
+    channels : dict
+    peaks : tuple of Peak
+        The strongest first.
+    fit : SimpleFit
+        Of the chosen peak, with the gradient that is removed.
+    gradient : Gradient
+    """
+
+    stars: Catalog
+    velocities: Velocities
+    channels: dict[str, Channel]
+    peaks: tuple[Peak, ...]
+    fit: SimpleFit
+    gradient: Gradient
+
+
+def place_of(stars: Catalog) -> Array:
+    """Every star's offset east and north, in half-light radii along the major axis, of shape (2, stars)."""
+    return np.array(stars.offsets_pc) / (stars.galaxy.half_light_arcmin * stars.galaxy.pc_per_arcmin)
+
+
+def ln_light_of(stars: Catalog) -> Array:
+    """ln S at every star, for an elliptical Plummer profile that is 1 at the centre."""
+    major, minor = sky.to_major_axis(*place_of(stars), stars.galaxy.position_angle_deg)
+    return -2 * np.log1p(major**2 + (minor / (1 - stars.galaxy.ellipticity)) ** 2)
+
+
+@cached(4)
+def lay_groundwork(stars: Catalog, excluded: tuple[int, ...], v_guess_kms: float | None) -> Groundwork:
+    """Find the galaxy among the stars that are not `excluded`. It is kept, so that a prior can follow a slider.
+
+    Raises
+    ------
+    NoGalaxy
+        If no peak stands out.
+    """
+    galaxy, velocities = stars.galaxy, velocities_of(stars)
+    rows = np.delete(np.arange(len(stars)), list(excluded))
+    # A star that is seen to vary has a less certain mean than its errors say.
+    errors = velocities.errors[rows]
+    err_kms = np.maximum(
+        stars.v_err_kms[rows], np.sqrt(errors.variance_kms2[errors.weight.argmax(axis=0), range(len(rows))])
+    )
+    # The Magellanic Clouds are hotter than the thin disc, so the divide moves up for a galaxy known to be so hot.
+    coldest_kms = max(COLDEST_KMS, 1.5 * (galaxy.sigma_kms or 0))
+    used = JointStars(
+        rows, velocities.v_kms[rows], err_kms, ln_light_of(stars)[rows], place_of(stars)[:, rows], coldest_kms
+    )
+    channels, catalogued_kms = channels_of(stars, rows), catalogued_velocity_kms(galaxy)
+    peaks = weigh_peaks(used, channels, catalogued_kms if v_guess_kms is None else v_guess_kms)
+    chosen = choose_peak(peaks, stars, v_guess_kms)
+    assert chosen.fit is not None
+    pm_masyr = None
+    if galaxy.pm_ra_masyr is not None and galaxy.pm_dec_masyr is not None:
+        pm_masyr = np.array([galaxy.pm_ra_masyr, galaxy.pm_dec_masyr])
+    elif isinstance(motions := channels.get("proper motion"), ProperMotions):
+        pm_masyr = motions.systemic_masyr(chosen.fit.probability)[0]
+    gradient, fit = fit_gradient(chosen.fit, galaxy, pm_masyr)
+    shown = tuple(replace(peak, is_chosen=peak is chosen, fit=None) for peak in peaks)
+    return Groundwork(stars, velocities, channels, shown, fit, gradient)

@@ -1,0 +1,93 @@
+"""The joint model's priors: one set for every galaxy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsph_explorer.errors import InputError, require_between
+from dsph_explorer.units import Array
+
+# Members for each foreground star at the centre, flat in the log: from a swamped dwarf to a list of members.
+CENTRAL_ODDS_RANGE = (0.1, 1e5)
+# The odds fall as the Plummer profile to a power γ = 1 ± this, since the profile and the targeting are not exact.
+FALLOFF_SCATTER = 0.25
+# Each component of the velocity gradient, across one half-light radius. Antlia II's, the steepest known, is 10.
+GRADIENT_SCATTER_KMS = 6.0
+# With this many members σ may vary with radius, and the tails may be heavy. Fewer cannot show either.
+FLEXIBLE_MEMBERS = 100
+# Of d ln σ / d asinh(R / R_h). Equilibrium models span about ±0.4. The tails' slope differs from it by as much.
+SIGMA_SLOPE_SCATTER = 0.25
+# Heavy tails are a share of the stars with up to this many times the others' σ. Radial orbits need all of it.
+TAIL_SHARE_RANGE, WIDEST_TAIL = (0.05, 0.7), 3.0
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    """A density proportional to x to the `power`, between two limits."""
+
+    low: float
+    high: float
+    power: float
+
+    @property
+    def _ends(self) -> tuple[float, float, float]:
+        """The limits in x to the exponent, in which the prior is flat; and that exponent."""
+        exponent = max(self.power + 1, 1e-4)  # flat in the log is the limit
+        return self.low**exponent, self.high**exponent, exponent
+
+    def from_unit(self, unit: Array) -> Array:
+        """The values that have these shares of the prior below them."""
+        low, high, exponent = self._ends
+        return (low + (high - low) * unit) ** (1 / exponent)
+
+    def to_unit(self, values: Array) -> Array:
+        """The share of the prior below each value."""
+        low, high, exponent = self._ends
+        return (values**exponent - low) / (high - low)
+
+
+@dataclass(frozen=True)
+class JointPriors:
+    """The priors that can be moved. A range whose two ends are equal fixes its parameter.
+
+    Attributes
+    ----------
+    sigma_kms : tuple of float
+        The range of the dispersion.
+    sigma_power : float
+        Its density goes as σ to this power: 0 is flat, and -1 flat in the log. An upper limit depends on it.
+    binary_fraction : tuple of float
+        The range, within which it is flat, of the share of members in binaries of any period.
+    pulsating_fraction : tuple of float
+        The range of the share of pulsating stars. Its density goes as 1 / share; (0, 0) allows none.
+    """
+
+    sigma_kms: tuple[float, float] = (0.02, 40.0)
+    sigma_power: float = -0.5
+    binary_fraction: tuple[float, float] = (0.0, 1.0)
+    pulsating_fraction: tuple[float, float] = (1e-4, 0.03)
+
+    def __post_init__(self) -> None:
+        allowed = {"sigma_kms": (0.001, 200), "binary_fraction": (0, 1), "pulsating_fraction": (0, 0.5)}
+        for name, (least, most) in allowed.items():
+            ends = np.ravel(getattr(self, name)).tolist()
+            if len(ends) not in (1, 2):
+                raise InputError(f"The prior on {name} must be one number, or a pair of limits.")
+            require_between(f"The lower limit of {name}", ends[0], least, most)
+            require_between(f"The upper limit of {name}", ends[-1], ends[0], most)
+            object.__setattr__(self, name, (float(ends[0]), float(ends[-1])))
+        require_between("sigma_power", self.sigma_power, -1, 1)
+        if self.sigma_kms[0] == self.sigma_kms[1]:
+            raise InputError("The prior on sigma_kms is empty: its lower limit must be below its upper one.")
+        if self.pulsating_fraction[0] == 0 < self.pulsating_fraction[1]:
+            raise InputError("The prior on pulsating_fraction is flat in the log, so a range must start above 0.")
+
+    @property
+    def sigma(self) -> PowerLaw:
+        """The prior on σ."""
+        return PowerLaw(*self.sigma_kms, self.sigma_power)
+
+    @property
+    def allows_variables(self) -> bool:
+        """False if there may be neither binaries nor pulsating stars: then each star's spectra are just averaged."""
+        return self.binary_fraction[1] > 0 or self.pulsating_fraction[1] > 0
