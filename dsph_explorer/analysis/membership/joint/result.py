@@ -75,6 +75,11 @@ class JointFit:
         """The foreground's velocities: ``foreground.density_per_kms(v_kms)`` is their density."""
         return self.model.groundwork.fit.foreground
 
+    @property
+    def v_kms(self) -> Array:
+        """Each star's mean velocity, less the instruments' zero points."""
+        return self.model.groundwork.velocities.v_kms
+
     def estimate(self, name: str) -> Estimate:
         """The median and limits of one of the model's parameters, fitted or held."""
         return Estimate.of_samples(self.model.column(self.posterior.samples, name), self.posterior.weights)
@@ -182,7 +187,7 @@ class JointFit:
     @cached_property
     def foreground_per_kms(self) -> Array:
         """The foreground's density at each star's velocity."""
-        return self.foreground.density_per_kms(self.model.groundwork.velocities.v_kms, self.stars.v_err_kms)
+        return self.foreground.density_per_kms(self.v_kms, self.stars.v_err_kms)
 
     @cached_property
     def foreground_metallicity(self) -> Array:
@@ -246,7 +251,7 @@ class JointFit:
 
     def _sample_at(self, values: dict[str, float]) -> Sample:
         model, stars, probability = self.model, self.stars, self.probability
-        v_kms = model.groundwork.velocities.v_kms[model.rows]
+        v_kms = self.v_kms[model.rows]
         kept = (probability[model.rows] > LEAST_PROBABILITY) | (np.abs(v_kms - model.peak_kms) < WING_KMS)
         rows, errors = model.rows[kept], model.errors[kept]
         offset_kms = (v_kms - sum(values[name] * term for name, term in model.terms.items()))[kept]
