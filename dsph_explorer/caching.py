@@ -10,6 +10,3 @@ F = TypeVar("F", bound=Callable[..., Any])
 def cached(results: int) -> Callable[[F], F]:
     """Decorator that keeps a pure function's last `results` results."""
     return cast(Callable[[F], F], lru_cache(maxsize=results))
-
-
-remembered = cached

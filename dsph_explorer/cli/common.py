@@ -28,17 +28,20 @@ READER_PAIRS = ("centre-deg", "proper-motion-masyr")
 
 
 def show_progress(progress: Progress) -> None:
+    """One line that rewrites itself, on a terminal only."""
     if sys.stderr.isatty():
         print(f"{progress.text}\x1b[K", end="\r", file=sys.stderr)
 
 
 def assignments(texts: Sequence[str] | None, example: str) -> dict[str, str]:
+    """Options of the form NAME=VALUE."""
     if bad := [text for text in texts or () if "=" not in text]:
         raise InputError(f"{bad[0]!r} should look like {example}.")
     return dict(text.split("=", 1) for text in texts or ())
 
 
 def named_numbers(texts: Sequence[str] | None, count: int) -> dict[str, Any]:
+    """Options of the form NAME=VALUE or, if `count` is 2, NAME=LOW:HIGH."""
     example, found = "radius_pc=50:200" if count == 2 else "beta=0", {}
     for name, text in assignments(texts, example).items():
         try:
@@ -52,7 +55,9 @@ def named_numbers(texts: Sequence[str] | None, count: int) -> dict[str, Any]:
 
 
 def read_source(args: Arguments) -> "Catalog":
+    """The stars that the options of `add_source` name. What the reader decided goes to standard error."""
     import dsph_explorer as de
+    from dsph_explorer.data.download import credited
 
     kind, _, key = args.source.partition(":")
     names = [
@@ -60,7 +65,9 @@ def read_source(args: Arguments) -> "Catalog":
         for name in (*READER_NUMBERS, *READER_PAIRS, "galaxy", "sources", "merge", "readme", "table")
     ]
     options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-    if kind in ("sim", "real") and not Path(args.source).exists():
+    is_named = kind in ("sim", "real") and not Path(args.source).exists()
+    is_vizier_number = is_named and kind == "real" and "/" in key
+    if is_named and not is_vizier_number:
         if unused := options.keys() - ({"galaxy"} if args.galaxy == key else set()):
             raise InputError(
                 f"--{min(unused).replace('_', '-')} describes a file, and does not apply to {args.source}."
@@ -71,14 +78,15 @@ def read_source(args: Arguments) -> "Catalog":
     }
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the notes below say the same
-        stars = de.read_catalog(args.source, columns=columns, units=assignments(args.unit, "v=m/s"), **options)
+        table = de.fetch_table(key, on_progress=show_progress) if is_vizier_number else args.source
+        stars = de.read_catalog(table, columns=columns, units=assignments(args.unit, "v=m/s"), **options)
     for note in stars.notes:
         print(f"Note: {note}", file=sys.stderr)
-    return stars
+    return credited(stars, key) if is_vizier_number else stars
 
 
 def report(args: Arguments, results: Sequence[Any], numbers: dict[str, Any], table: Any) -> None:
-    """`table` is called only if a table is to be written."""
+    """Print the results, and write --output. `table` is called with `export.tables`, if a table is to be written."""
     from dsph_explorer.storage import to_json
 
     if args.output and args.output.suffix == ".json":
@@ -127,7 +135,9 @@ def add_output(
 def add_source(parser: argparse.ArgumentParser) -> None:
     """SOURCE, and how a table is to be read."""
     parser.add_argument(
-        "source", metavar="SOURCE", help="a table, sim:KEY for a simulated galaxy, or real:KEY for a published one"
+        "source",
+        metavar="SOURCE",
+        help="a table; sim:KEY for a simulated galaxy; or real:KEY or real:VIZIER_NUMBER for a published one",
     )
     parser.add_argument("--seed", type=int, default=0, help="of the simulation and the samplers (default 0)")
     table = parser.add_argument_group("reading a table")

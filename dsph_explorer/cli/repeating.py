@@ -1,16 +1,13 @@
 """`reproduce` and `run`: the papers' analyses, and a user's saved one."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dsph_explorer.cli.common import Arguments, Commands, add_command, add_output, show_progress
 from dsph_explorer.files import write_atomically
 
-if TYPE_CHECKING:
-    pass
-
 
 def reproduce(args: Arguments) -> None:
+    """Write the report on both papers."""
     from dsph_explorer.export.report import write_report
 
     write_atomically(args.output, write_report(args.data, args.mocks, show_progress).encode(), args.overwrite)
@@ -18,6 +15,7 @@ def reproduce(args: Arguments) -> None:
 
 
 def run(args: Arguments) -> None:
+    """Repeat what a settings file describes, its finished long jobs included."""
     from dsph_explorer.export import bundle
     from dsph_explorer.state.explorer import Explorer
     from dsph_explorer.state.saving import read_settings

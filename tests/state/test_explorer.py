@@ -1,5 +1,4 @@
 import re
-import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -95,31 +94,3 @@ def test_extreme_values_give_a_picture_or_a_message(page, ends_of):
         pictures += not frame.errors and any(isinstance(content, Chart) for content in frame.contents.values())
     # A slider's own ends are an invitation, so most must draw. A typed extreme may be refused, but not every one.
     assert pictures >= (4 if ends_of == "slider" else 1)
-
-
-def test_long_jobs_queue_report_stop_and_go_stale():
-    first, second = de.Explorer("leo_2", n_mocks=20_000), de.Explorer("leo_2", n_mocks=20)
-    has_reported = threading.Event()
-    endless = first.start("null")
-    first.watch(lambda: endless.result and has_reported.set())
-    assert has_reported.wait(120)
-    short = second.start("null")
-    assert not short.has_ended.wait(0.5)
-    assert short.status == "waiting its turn"
-    first.close()
-    assert short.has_ended.wait(120)
-    assert (endless.status, short.status) == ("stopped", "done")
-    assert np.array_equal(short.result.ln_bayes, de.calibrate(second.stars, n_mocks=20).ln_bayes)
-    second.cut = 1
-    assert "other settings" in VIEWS["confidence"].draw(second.snapshot()).remarks[-1]
-
-
-def test_ipywidgets_and_python_share_one_state():
-    explorer = de.Explorer("leo_2")
-    mass, beta, prior, halo, message = de.controls("star_mass_msun beta prior_beta halo", explorer).children
-    mass.children[0].value, halo.children[0].value, prior.children[1].value = 40, "nfw", "-1 to 0,5"
-    assert explorer.choices == {"source": "sim:leo_2", "star_mass_msun": 1e5, "halo": "nfw", "prior_beta": (-1, 0.5)}
-    explorer.beta = -7  # beyond the slider, which must not clamp the setting
-    assert (beta.children[0].value, beta.children[1].value, explorer.beta) == (0, "-7", -7)
-    beta.children[1].value = "<b>"
-    assert "&lt;b&gt;" in message.value

@@ -6,7 +6,7 @@ from dsph_explorer.errors import choose
 from dsph_explorer.state.settings.base import Scope, Setting, SettingGroup
 
 PAGES = (
-    "data", "membership", "joint", "methods", "mass", "posterior", "populations",
+    "data", "membership", "joint", "discovery", "methods", "mass", "posterior", "parameters", "gravity", "populations",
     "substructure", "maps", "search_corner", "significance", "objects", "compare",
 )  # fmt: skip
 # Where the user is looking is no part of a result.
