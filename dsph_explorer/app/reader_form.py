@@ -57,7 +57,7 @@ LABELS = {
 ABOUT_FETCHING = ("published", "vizier")
 ABOUT_COLUMNS = [name for name in LABELS if name.startswith(("column ", "unit "))]
 MENUS: dict[str, list[tuple[str, str]]] = {
-    "published": [(key, DWARFS[key].name) for key in download.PUBLICATIONS],
+    "published": [(key, DWARFS[key].name) for key in download.OFFERED],
     "table": [],
     "galaxy": [("", "Recognise it"), *sorted(((key, each.name) for key, each in DWARFS.items()), key=itemgetter(1))],
     "merge": list(MERGE_RULES.items()),

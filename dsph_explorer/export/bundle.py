@@ -153,7 +153,10 @@ def view_file(content: Chart | Table, kind: str) -> bytes:
     if isinstance(content, Chart):
         return paper.render(content, kind)
     notes = [[text] for text in (*content.warnings, *content.remarks)]
-    return tables.csv_bytes([content.title], [*filter(None, [content.header]), *content.rows, *notes])
+    lines = [[content.title], *filter(None, [content.header]), *content.rows, *notes]
+    width = max(map(len, lines))
+    title, *rows = ([*line, *[""] * (width - len(line))] for line in lines)
+    return tables.csv_bytes(title, rows)
 
 
 def _result_files(snapshot: Snapshot) -> Files:

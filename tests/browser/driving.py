@@ -91,7 +91,7 @@ class Tab:
     def __init__(self, browser, url):
         self.page = browser.new_context(viewport={"width": 1366, "height": 650}).new_page()
         self.outside, self.errors = [], []
-        self.page.set_default_timeout(120_000)
+        self.page.set_default_timeout(60_000)
         self.page.route(lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.add_init_script(HELPERS)
