@@ -173,7 +173,9 @@ class Component:
 
     def __post_init__(self) -> None:
         for name, declared in parameters_of(type(self)).items():
-            require_between(name, getattr(self, name), *declared.valid)
+            value, (low, high) = getattr(self, name), declared.valid
+            if type(value) not in (float, int) or not low < value < high:  # spares most calls, which sliders feel
+                require_between(name, value, low, high)
 
     @classmethod
     def at_start(cls, **values: Any) -> Self:
