@@ -138,7 +138,7 @@ def _declared_instance(kind: type, *_: object, **__: object) -> object:
 
 
 def _make_dataclass(kind: type) -> None:
-    for name, value in vars(kind).items():
+    for name, value in list(vars(kind).items()):
         if "parameter" in getattr(value, "metadata", ()):
             kind.__annotations__.setdefault(name, float)
     dataclass(frozen=True)(kind)

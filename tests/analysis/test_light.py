@@ -62,7 +62,9 @@ def test_files_of_radii_in_any_unit_give_what_the_array_gives(tmp_path):
 def test_the_corners_of_a_square_field_are_left_out():
     rng = np.random.default_rng(0)
     radii, angle = star_list(de.Plummer(8), 3000, 0), rng.uniform(0, 2 * np.pi, 3000)
-    offsets = np.hstack([radii * [np.cos(angle[: len(radii)]), np.sin(angle[: len(radii)])], rng.uniform(-60, 60, (2, 20_000))])
+    offsets = np.hstack(
+        [radii * [np.cos(angle[: len(radii)]), np.sin(angle[: len(radii)])], rng.uniform(-60, 60, (2, 20_000))]
+    )
     offsets = offsets[:, (np.abs(offsets) < 45).all(axis=0)]
     ra, dec = sky.from_tangent_plane(*offsets * RADIANS_PER_ARCMIN, DRACO.ra_deg, DRACO.dec_deg)
     light = fit_light_profile(Table({"RA": ra, "Dec": dec}), DRACO)

@@ -24,7 +24,9 @@ def one(**values):
 
 
 def test_short_names_find_the_one_parameter_that_they_can_mean():
-    space = build_space(SCULPTOR, "nfw", priors={"beta": (-1, 0.5), "radius_pc": (100, 900)}, fixed={"mass_to_light": 2})
+    space = build_space(
+        SCULPTOR, "nfw", priors={"beta": (-1, 0.5), "radius_pc": (100, 900)}, fixed={"mass_to_light": 2}
+    )
     assert list(space.priors) == ["halo.rho_msun_pc3", "halo.radius_pc", "anisotropy.beta"]
     assert (space.priors["beta"].low, space.priors["radius_pc"].high, space.value("mass_to_light")) == (-1, 900, 2)
     assert [space.short_name(name) for name in space.priors] == ["rho_msun_pc3", "radius_pc", "beta"]
@@ -110,7 +112,7 @@ def test_without_a_halo_the_density_is_what_newton_would_infer():
         space.j_and_d(samples)
 
 
-@pytest.mark.parametrize(("key", "radius_pc"), [("nfw", 800), ("cored", 300), ("pseudo_isothermal", 900)])
+@pytest.mark.parametrize(("key", "radius_pc"), [("nfw", 800), ("cored", 300), ("pseudo_isothermal", 300)])
 def test_the_tidal_radius_balances_the_tide(key, radius_pc):
     space, samples = build_space(SCULPTOR, key), one(rho_msun_pc3=0.1, radius_pc=radius_pc)
     tidal_pc = space.tidal_radius_pc(samples)
@@ -162,7 +164,9 @@ def test_a_halo_with_or_without_the_decorator_and_by_density_or_mass():
             return y**-self.slope * (1 + y) ** (self.slope - 4)
 
     radii = np.geomspace(1, 1e4, 7)
-    np.testing.assert_allclose(Bare(1, 500, 0.5).enclosed_mass(radii), Decorated(1, 500, 0.5).enclosed_mass(radii), 2e-5)
+    np.testing.assert_allclose(
+        Bare(1, 500, 0.5).enclosed_mass(radii), Decorated(1, 500, 0.5).enclosed_mass(radii), 2e-5
+    )
     assert Bare(1, 500, 0.5) == Bare(1, 500, slope=0.5) != Bare(1, 500)
     assert digest(Bare(1, 500, 0.5)) != digest(Bare(1, 500))
     with pytest.raises(de.InputError, match="slope"):

@@ -56,8 +56,11 @@ def test_batches_match_slow_quadrature(options):
 def test_populations_share_the_gravity_of_all_the_light():
     populations = {"rich": Population(de.Plummer(150), "constant"), "poor": Population("exponential")}
     space = build_space(SCULPTOR, "mond", populations=populations, priors={"rich.tracer.radius_pc": (100, 200)})
-    assert list(space.priors) == ["stars.mass_to_light", "rich.anisotropy.beta", "poor.anisotropy.beta"] + [
-        "rich.tracer.radius_pc"
+    assert list(space.priors) == [
+        "stars.mass_to_light",
+        "rich.anisotropy.beta",
+        "poor.anisotropy.beta",
+        "rich.tracer.radius_pc",
     ]
     for name in space.populations:
         assert_matches_quadrature(space, name)
