@@ -1,9 +1,11 @@
 from .analysis.dispersion import dispersion_profile as dispersion_profile
 from .analysis.mass.binned import BinnedFit as BinnedFit
-from .analysis.mass.fit import compare_gravity as compare_gravity
+from .analysis.mass.comparison import GravityComparison as GravityComparison
+from .analysis.mass.comparison import compare_gravity as compare_gravity
 from .analysis.mass.fit import fit_jeans as fit_jeans
 from .analysis.mass.light import LightProfile as LightProfile
 from .analysis.mass.light import fit_light_profile as fit_light_profile
+from .analysis.mass.spec import JeansSpec as JeansSpec
 from .analysis.mass.unbinned import PosteriorFit as PosteriorFit
 from .analysis.membership.find import Membership as Membership
 from .analysis.membership.find import find_members as find_members

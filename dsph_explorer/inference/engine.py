@@ -284,34 +284,3 @@ def sample_posterior(
         if not report.partial.converged:
             on_progress(report)
     return report.partial
-
-
-def reweight(posterior: Posterior, old: Mapping[str, Prior], new: Mapping[str, Prior]) -> Posterior | None:
-    """A draft of the posterior under other priors, at no cost in likelihoods.
-
-    It is exact where the new priors lie within the old, but has no samples where they reach further. So it is never
-    marked as converged.
-
-    Parameters
-    ----------
-    posterior : Posterior
-        Sampled under the priors `old`.
-    old, new : mapping of str to Prior
-
-    Returns
-    -------
-    Posterior or None
-        None if the parameters differ, or fewer than 20 effective samples are left.
-    """
-    if old.keys() != new.keys():
-        return None
-    ln_weights = posterior.ln_weights.copy()
-    with np.errstate(all="ignore"):
-        for name, values in posterior.samples.items():
-            if name in old and old[name] != new[name]:
-                ln_weights += new[name].ln_density(values) - old[name].ln_density(values)
-    ln_weights[~np.isfinite(ln_weights)] = -np.inf
-    if not np.isfinite(ln_weights.max()) or effective_size(np.exp(ln_weights - ln_weights.max())) < 20:
-        return None
-    ln_evidence = posterior.ln_evidence + float(ln_sum_exp(ln_weights) - ln_sum_exp(posterior.ln_weights))
-    return Posterior(posterior.samples, ln_weights, posterior.ln_likelihood, ln_evidence, np.inf, converged=False)

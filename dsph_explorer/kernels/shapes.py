@@ -40,7 +40,9 @@ def add_shapes(
                 cell, to = np.uint64(cells[s]), np.uint64((star * len(sigma) + s) * count)
                 for k in range(width):
                     at = cell + k
-                    out[to + k] += a * flat[at] + b * flat[at + width] + c * flat[at + above] + d * flat[at + above + width]
+                    out[to + k] += (
+                        a * flat[at] + b * flat[at + width] + c * flat[at + above] + d * flat[at + above + width]
+                    )
 
 
 @vector_kernel
@@ -69,7 +71,9 @@ def sum_nodes(table: Array, sigma_at: Array, kurtosis_at: Array) -> Array:
             first = np.uint64(((node * rows + row) * columns + column) * draws)
             for j in range(run):
                 at = first + j
-                down = a * flat[at] + b * flat[at + line] + c * flat[at + line + line] + d * flat[at + line + line + line]
+                down = (
+                    a * flat[at] + b * flat[at + line] + c * flat[at + line + line] + d * flat[at + line + line + line]
+                )
                 total[j] += across[j] * down
         for j in range(4 * draws):
             result[model, j % draws] += total[j]

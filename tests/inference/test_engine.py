@@ -4,9 +4,10 @@ from scipy import stats
 from scipy.integrate import quad
 
 from dsph_explorer.errors import InputError
-from dsph_explorer.inference.engine import Precision, reweight, sample_posterior
+from dsph_explorer.inference.engine import Precision, sample_posterior
 from dsph_explorer.inference.nested import sample_nested
 from dsph_explorer.inference.priors import LogNormal, LogUniform, Normal, SymmetricAnisotropy, Uniform
+from dsph_explorer.inference.reweighting import carry_over, reweight
 from dsph_explorer.inference.warp import Warp
 
 
@@ -126,3 +127,15 @@ def test_nautilus_keeps_its_own_defaults(monkeypatch):
     posterior = sample_nested(correlated(2), box(2), n_eff=2000, n_live=200, n_networks=0)
     assert not any(options["discard_exploration"] for options in seen)
     assert posterior.ln_evidence == pytest.approx(-2 * np.log(20), abs=0.1)
+
+
+def test_a_widened_prior_gives_a_draft_that_reaches_its_new_limits():
+    def likelihood(samples):
+        return stats.norm.logpdf(samples["x0"], 0, 4) + stats.norm.logpdf(samples["x1"], 0, 0.01)
+
+    old = box(2, 1)
+    before = sample_posterior(likelihood, old)
+    loose = carry_over(before, old, old | {"x0": Uniform(-6, 6)}, likelihood)
+    assert loose.interval("x0").high == pytest.approx(stats.truncnorm(-1.5, 1.5, 0, 4).ppf(0.841), abs=0.4)
+    tight = carry_over(before, old, old | {"x1": Uniform(-1, 3)}, likelihood)
+    assert tight.interval("x1") == pytest.approx((-0.01, 0, 0.01), abs=0.002)

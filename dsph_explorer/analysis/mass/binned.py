@@ -1,15 +1,15 @@
 """χ² fits to a dispersion profile, with the joint error region of Serra et al. (section 3.1)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import chdtri
 
 from dsph_explorer.analysis.dispersion import DispersionProfile
+from dsph_explorer.analysis.mass.model_space import ModelSpace
 from dsph_explorer.analysis.mass.result import JeansFit
-from dsph_explorer.analysis.mass.space import ModelSpace
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.errors import InputError, choose
 from dsph_explorer.inference.least_squares import minimise
@@ -17,7 +17,11 @@ from dsph_explorer.inference.posterior import ONE_SIGMA, Interval
 from dsph_explorer.inference.priors import from_unit_cube
 from dsph_explorer.inference.proposals import SEQUENCE_STEPS
 from dsph_explorer.models.gravity import Halo
+from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.units import Array, Indices
+
+if TYPE_CHECKING:
+    from dsph_explorer.analysis.mass.spec import JeansSpec
 
 SURVEYED, STARTS = 96, 4
 # Where each limit is sought, in units of its distance by linear theory.
@@ -52,13 +56,22 @@ class ChiSquared:
 class BinnedFit(JeansFit):
     """`intervals` are the extremes of the region within `delta_chi2` of the best fit, cut by the priors."""
 
+    model: JeansModel
+    intervals: Mapping[str, Interval]
     profile: DispersionProfile
     chi2: float
     delta_chi2: float
     _best_unit: Array
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader must know before quoting the numbers."""
+        at_limit = [n for n, unit in zip(self.space.priors, self._best_unit, strict=True) if not 1e-3 < unit < 1 - 1e-3]
+        return (*super().notes, *(f"{self.caption(name)} fits best at a limit of its prior." for name in at_limit))
+
     def _axis(self, name: str, count: int) -> tuple[int, Array]:
         """A parameter's place in the cube, and unit values that span its interval with room to spare."""
+        name = self.space.full_name(name)
         prior = choose("fitted parameter", name, self.space.priors)
         unit = np.linspace(0, 1, 501)
         low, high = np.interp(self.intervals[name][::2], prior.from_unit(unit), unit)
@@ -89,7 +102,7 @@ class BinnedFit(JeansFit):
         return [*super().summary(), ("χ²", chi2), *(("note", note) for note in self.notes)]
 
     def to_dict(self) -> dict[str, Any]:
-        own = {"as_published": self.profile.as_published, "chi2": self.chi2, "delta_chi2": self.delta_chi2}
+        own = {"chi2": self.chi2, "delta_chi2": self.delta_chi2}
         return super().to_dict() | own | {"profile": self.profile.to_dict()}
 
 
@@ -146,7 +159,7 @@ def _region_limits(
     return limits
 
 
-def fit_binned(members: Membership, space: ModelSpace, profile: DispersionProfile, notes: tuple[str, ...]) -> BinnedFit:
+def fit_binned(spec: "JeansSpec", members: Membership, space: ModelSpace, profile: DispersionProfile) -> BinnedFit:
     count = len(space.priors)
     if len(profile.radius_pc) < count:
         raise InputError(
@@ -169,10 +182,5 @@ def fit_binned(members: Membership, space: ModelSpace, profile: DispersionProfil
     if isinstance(space.gravity, Halo) and space.luminosity_lsun:
         half_light = np.array(intervals["half_light_mass_msun"])
         intervals["dynamical_mass_to_light"] = Interval(*(2 * half_light / space.luminosity_lsun).tolist())
-    notes += tuple(
-        f"{space.caption(name)} fits best at a limit of its prior."
-        for name, unit in zip(space.priors, best, strict=True)
-        if not 1e-3 < unit < 1 - 1e-3
-    )
     model = space.model({name: intervals[name].value for name in space.priors})
-    return BinnedFit(members, space, model, intervals, notes, profile, least, rise, best)
+    return BinnedFit(spec, members, space, model, space.named(intervals), profile, least, rise, best)

@@ -69,7 +69,9 @@ def star_ln_likelihoods(velocities: Velocities, sigma_kms: Array, stars: slice =
     )
 
     def filled(values: Array) -> Array:
-        return np.repeat(values.astype(np.float32), len(sigma_kms) * KURTOSIS_NODES).reshape(len(values), len(sigma_kms), -1)
+        return np.repeat(values.astype(np.float32), len(sigma_kms) * KURTOSIS_NODES).reshape(
+            len(values), len(sigma_kms), -1
+        )
 
     # Beyond this a star is certainly no member, and single precision would overflow.
     interlopers, cut_kms = np.minimum(velocities.interlopers_per_kms[stars], 1e6), velocities.cut_kms[stars]
@@ -78,7 +80,9 @@ def star_ln_likelihoods(velocities: Velocities, sigma_kms: Array, stars: slice =
     if (is_cut := np.isfinite(cut_kms)).any():
         passing = filled(2 * np.where(is_cut, cut_kms, 0) * interlopers + LEAST_DENSITY)
         reach = np.tile(cut_kms, (len(offset), 1))
-        kernels.add_shapes(reach, share / share.sum(axis=0), variance, sigma_kms, shapes.within, OFFSET_STEP, 0, passing)
+        kernels.add_shapes(
+            reach, share / share.sum(axis=0), variance, sigma_kms, shapes.within, OFFSET_STEP, 0, passing
+        )
         density /= passing
     return np.log(density, out=density)
 
