@@ -147,9 +147,10 @@ def test_a_second_process_loads_the_kernels_from_disk_and_gets_the_same_digits(t
     code = """
 import sys, dsph_explorer as de
 from dsph_explorer.kernels import tree
-members = de.find_members(de.simulate("sculptor", 1))
+stars = de.simulate("sculptor", 1)
+members, caustic = de.find_members(stars), de.find_members(stars, "caustic")
 print(len(tree.spanning_tree.stats.cache_misses), [m for m in ("panel", "nautilus", "astropy") if m in sys.modules])
-print(de.dispersion_profile(members).sigma_kms.tolist(), de.fit_jeans(members).intervals, de.detect(members).d_kl)"""
+print(de.dispersion_profile(caustic).sigma_kms.tolist(), de.fit_jeans(members).intervals, de.detect(members).d_kl)"""
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     compiled, loaded = (run_python(code, env=environment).splitlines() for _ in range(2))
     assert (compiled[0], loaded[0]) == ("1 []", "0 []")

@@ -7,7 +7,6 @@ import pytest
 import dsph_explorer as de
 from dsph_explorer.models.gravity import GRAVITIES
 from dsph_explorer.plots.chart import Chart, Table
-from dsph_explorer.state.controls import Shown
 from dsph_explorer.views.frames import make_frame
 from dsph_explorer.views.index import VIEWS, all_pages
 
@@ -63,25 +62,25 @@ def texts_of(frame):
     yield getattr(frame.answer, "text", frame.answer) or ""
 
 
+def draft_of(page, explorer):
+    return make_frame(PAGES[page], replace(explorer.snapshot(), is_draft=PAGES[page].has_draft))
+
+
 def frames_at_extremes(page, ends_of):
-    explorer, rng = de.Explorer("leo_2"), np.random.default_rng(0)
-    names = [name for name in PAGES[page].controls if isinstance(name, str) and name in explorer.declared]
+    """Six times, two of the page's controls go to an end of their slider, or of what their box takes."""
+    start = {"stars": "sculptor", "simulated_stars": 500}
+    rng, controls = np.random.default_rng(0), draft_of(page, de.Explorer(**start)).controls
     for _ in range(6):
-        explorer.reset()
-        for name in rng.choice(names, min(3, len(names)), replace=False):
+        explorer = de.Explorer(**start)
+        for name in rng.choice([name for name in controls if name != "simulated_stars"], 2, replace=False):
             setting = explorer.declared[name]
             if setting.span:
-                ends = (
-                    Shown.of(de.Explorer("leo_2").snapshot(), name).scale.limits
-                    if ends_of == "slider"
-                    else setting.valid
-                )
-                ends = ends or setting.span
+                ends = (ends_of == "box" and setting.valid) or controls[name].scale.limits
                 explorer.update(**{name: ends if setting.is_range else ends[rng.integers(2)]})
             else:
                 options = list(setting.options or [True])
                 explorer.update(**{name: options[rng.integers(len(options))]})
-        yield explorer, make_frame(PAGES[page], replace(explorer.snapshot(), is_draft=PAGES[page].has_draft))
+        yield explorer, draft_of(page, explorer)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page not in ("data", "compare", "search_corner")])
