@@ -5,12 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from dsph_explorer.analysis.substructure.campaigns import KINDS, Calibration, Injections
-from dsph_explorer.analysis.substructure.detection import CAPTIONS, STATISTICS, Detection
+from dsph_explorer.analysis.substructure.campaigns import KINDS, Calibration
+from dsph_explorer.analysis.substructure.host import LocalKinematics
+from dsph_explorer.analysis.substructure.injections import Injections
 from dsph_explorer.analysis.substructure.maps import KinematicMaps
 from dsph_explorer.analysis.substructure.model import named
 from dsph_explorer.analysis.substructure.nature import HOSTS, ObjectNature
-from dsph_explorer.analysis.substructure.search import SearchPriors, SearchStars
+from dsph_explorer.analysis.substructure.result import CAPTIONS, STATISTICS, Detection
+from dsph_explorer.analysis.substructure.search import SearchPriors
+from dsph_explorer.analysis.substructure.stars import SearchStars
 from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.priors import Uniform
 from dsph_explorer.plots import tiles
@@ -40,6 +43,7 @@ from dsph_explorer.plots.chart import (
     steps,
 )
 from dsph_explorer.plots.extent import Extent
+from dsph_explorer.units import Array
 
 MEMBERSHIP_SHADES = ramp(GREY, BLUE, steps=32)
 MOCK_MARKS = {
@@ -48,6 +52,8 @@ MOCK_MARKS = {
     "dic": (-60, -30, -15, -8, -4, -2),
     "ln_bayes": (-1, 0, 1, 3, 10, 30),
 }
+# The primary's curve is its mean over about this many members.
+CURVE_STARS = 100
 SHORT_NAMES = ("v₀", "σ₀", "v", "σ", "x", "y", "r", "F")
 
 
@@ -64,33 +70,50 @@ def _planted(stars: SearchStars) -> dict[str, Layer]:
 
 
 def kinematic_map(maps: KinematicMaps, quantity: str) -> Chart:
-    """`quantity` is "v_kms", "sigma_kms" or "count"."""
-    mean, spread = round(float(maps.stars.v_kms.mean())), round_up(float(maps.stars.v_kms.std()))
-    title, palette, low, high, unit = {
+    """One of the `maps` (Fig. 2). `quantity` is "v_kms", "sigma_kms" or "count"."""
+    v_kms = maps.stars.v_kms[maps.stars.is_member]
+    mean, spread = round(float(v_kms.mean())), round_up(float(v_kms.std()))
+    scales = {
         "v_kms": ("Mean velocity", DIVERGING, mean - spread, mean + spread, "km/s"),
         "sigma_kms": ("Dispersion", SEQUENTIAL, 0, 1.5 * spread, "km/s"),
         "count": ("Stars in the window", SEQUENTIAL, 0, round_up(max(maps.count.max(), 1)), "stars"),
-    }[quantity]
+    }
+    if maps.spec.residuals:
+        for name in ("v_kms", "sigma_kms"):
+            scales[name] = (f"{scales[name][0]} less the null's", DIVERGING, -spread, spread, "km/s")
+    title, palette, low, high, unit = scales[quantity]
     values = np.where(maps.count > 0, getattr(maps, quantity), np.nan)
     layers = {"map": Image(values, maps.x_pc, maps.y_pc, palette, low, high, unit), **_planted(maps.stars)}
     return Chart(f"{title} · {maps.stars.catalog.label}", *_map_axes(maps.stars), layers, is_map=True)
 
 
 def centre_posterior(found: Detection, extent: Extent, check: Detection | None = None) -> Chart:
+    """Where the objects' centres could be, under the stars shaded by their membership.
+
+    Parameters
+    ----------
+    found : Detection
+    extent : Extent
+        Says which stars are shown, so that selections link with other plots.
+    check : Detection, optional
+        The same search by nautilus.
+    """
     stars, posterior, (x_axis, y_axis) = found.model.stars, found.posterior, _map_axes(found.model.stars)
     spans, count = [(y_axis.low, y_axis.high), (x_axis.low, x_axis.high)], len(found.model.objects)
     x, y = (np.concatenate([posterior.samples[named(name, k)] for k in range(count)]) for name in ("x_pc", "y_pc"))
     density, y_edges, x_edges = np.histogram2d(y, x, (48, 72), spans, weights=np.tile(posterior.weights, count))
-    density = np.sqrt(gaussian_filter(density, 0.9))
-    centres = [(edges[1:] + edges[:-1]) / 2 for edges in (x_edges, y_edges)]
-    # Scaled against a fixed floor too, so that a posterior with no peak looks faint.
-    layers: dict[str, Layer] = {"centre": Image(density, centres[0], centres[1], WARM, 0, max(density.max(), 0.09))}
+    # The chance, in per cent, that the centre lies in each cell. The top of the scale has a floor, so that a
+    # posterior with no peak looks faint; and moves in steps, so that the key seldom changes.
+    percent = 100 * gaussian_filter(density, 0.9)
+    x_pc, y_pc = ((edges[1:] + edges[:-1]) / 2 for edges in (x_edges, y_edges))
+    top = round_up(max(0.6 * percent.max(), 0.25))
+    layers: dict[str, Layer] = {"centre": Image(percent, x_pc, y_pc, WARM, 0, top, "centre, % a cell")}
     place = np.full((2, len(stars.catalog)), np.nan)
-    place[:, stars.rows] = stars.x_pc, stars.y_pc
+    place[:, stars.rows[stars.is_member]] = stars.x_pc[stars.is_member], stars.y_pc[stars.is_member]
     shade = np.rint(found.membership[extent.shown].clip(0, 1) * (len(MEMBERSHIP_SHADES) - 1))
     at_x, at_y = place[:, extent.shown]
     layers["stars"] = Stars(
-        at_x, at_y, shade, MEMBERSHIP_SHADES, extent.ids, ("membership", "0", "1"), 5 if len(stars) < 700 else 3
+        at_x, at_y, shade, MEMBERSHIP_SHADES, extent.ids, ("in the object", "0", "1"), 5 if stars.n_members < 700 else 3
     )
     boxes = [
         np.column_stack([np.take(p.x_pc, [0, 1, 1, 0, 0]), np.take(p.y_pc, [0, 0, 1, 1, 0])])
@@ -98,7 +121,7 @@ def centre_posterior(found: Detection, extent: Extent, check: Detection | None =
     ]
     layers["prior"] = Line(*joined(boxes), GREY, "prior", 1, "dotted")
     for name, result, colour in (("median object", found, INK), ("nautilus", check, RED)):
-        if result and (result.ln_bayes > 1 or count > 1):
+        if result and (result.has_evidence or result.is_boxed):
             discs = [
                 circle(*(result.interval(n, k).value for n in ("x_pc", "y_pc", "radius_pc"))) for k in range(count)
             ]
@@ -109,22 +132,27 @@ def centre_posterior(found: Detection, extent: Extent, check: Detection | None =
 
 
 def velocity_histogram(found: Detection) -> Chart:
-    stars = found.model.stars
-    mean, spread = round(float(stars.v_kms.mean())), round_up(3.6 * float(stars.v_kms.std()))
-    edges, v = np.linspace(mean - spread, mean + spread, 25), np.linspace(mean - spread, mean + spread, 90)
-    counts, noise = np.histogram(stars.v_kms, edges)[0], float(np.median(stars.err_kms))
+    """The members' velocities, with the null and with each fitted population (Figs 1 and 5)."""
+    stars, host, null = found.model.stars, found.model.host, found.model.null
+    v_kms = stars.v_kms[stars.is_member]
+    mean, spread = round(float(v_kms.mean())), round_up(3.6 * float(v_kms.std()))
+    edges, v = np.linspace(mean - spread, mean + spread, 25), np.linspace(mean - spread, mean + spread, 73)
+    counts, width_kms = np.histogram(v_kms, edges)[0], edges[1] - edges[0]
+    some = np.flatnonzero(stars.is_member)[:: 1 + stars.n_members // CURVE_STARS]
 
-    def bell(count: float, centre: float, sigma: float) -> np.ndarray:
-        return count * (edges[1] - edges[0]) * np.exp(ln_normal(v, centre, sigma**2 + noise**2))
+    def curve(count: float, local: LocalKinematics) -> Array:
+        at_some = LocalKinematics(*(column[some] for column in local))
+        return count * width_kms * at_some.density_per_kms(v[:, None], stars.err_kms[some]).mean(axis=1)
 
-    held = found.membership_by_object.sum(axis=1)
-    parts = [bell(len(stars) - held.sum(), *(found.interval(n).value for n in ("v_primary_kms", "sigma_primary_kms")))]
-    parts += [
-        bell(count, *(found.interval(n, k).value for n in ("v_secondary_kms", "sigma_secondary_kms")))
-        for k, count in enumerate(held)
-    ]
-    layers: dict[str, Layer] = {"stars": Area(*steps(edges, counts), GREY, alpha=0.4)}
-    layers["null"] = Line(v, bell(len(stars), *found.model.null.mean[:2]), GREY, "one Gaussian", 1.5, "dotted")
+    held = found.membership_by_object[:, stars.is_member]
+    fitted = host.local({name: found.posterior.mean(name) for name in host.priors})
+    parts, noise = [curve(stars.n_members - held.sum(), fitted)], float(np.median(stars.err_kms)) ** 2
+    for k, shares in enumerate(held):
+        centre, sigma = (found.interval(name, k).value for name in ("v_secondary_kms", "sigma_secondary_kms"))
+        centre += np.average(fitted.flow_kms[stars.is_member], weights=shares + 1e-30)
+        parts.append(shares.sum() * width_kms * np.exp(ln_normal(v, centre, sigma**2 + noise)))
+    layers: dict[str, Layer] = {"stars": Area(*steps(edges, counts), GREY, "members", 0.4)}
+    layers["null"] = Line(v, curve(stars.n_members, null.local), GREY, "null", 1.5, "dotted")
     names = ("primary", "object") if len(held) == 1 else ("primary", "object 1", "object 2")
     layers |= {
         name: Line(v, part, colour, name)
@@ -137,10 +165,13 @@ def velocity_histogram(found: Detection) -> Chart:
 
 def _draws(found: Detection) -> tiles.Draws:
     picks = found.posterior.draw(3000)
-    return {name: values[picks] for name, values in found.posterior.samples.items()}
+    return {
+        name: values[picks] for name, values in found.posterior.samples.items() if name.removesuffix("_2") in CAPTIONS
+    }
 
 
 def marginals(found: Detection, check: Detection | None = None) -> Chart:
+    """Each of the paper's parameters against its prior, and the `check` by nautilus if there is one."""
     dimensions = {
         name: tiles.Dimension(
             CAPTIONS[name.removesuffix("_2")].replace("Object", "Object 2" if name.endswith("_2") else "Object"), prior
@@ -155,6 +186,7 @@ def marginals(found: Detection, check: Detection | None = None) -> Chart:
 
 
 def posterior_corner(found: Detection, check: Detection | None = None) -> Chart:
+    """Every pair of the paper's eight parameters, and the `check` by nautilus if there is one."""
     priors = found.model.objects[0]
     units = (*4 * [" (km/s)"], *3 * [" (pc)"], "")
     dimensions = {
@@ -167,12 +199,16 @@ def posterior_corner(found: Detection, check: Detection | None = None) -> Chart:
 
 
 def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: str, observed: float) -> Chart:
-    """On an asinh scale, which holds both the crowd of mocks and a strong detection."""
+    """A `statistic` of the mocks and its `observed` value (Figs 3 and 4).
+
+    The scale is asinh, which holds both the crowd of mocks and a strong detection.
+    """
     marks = MOCK_MARKS[statistic]
     softness = 0.3 if statistic == "ln_bayes" else 1.0
     at, data = np.arcsinh(np.divide(marks, softness)), float(np.arcsinh(observed / softness))
     edges, layers = np.linspace(min(at[0], data - 0.2), max(at[-1], data + 0.2), 61), dict[str, Layer]()
-    for mocks, colour in zip(calibrations, (BLUE, ORANGE), strict=False):
+    for mocks in calibrations:
+        colour = BLUE if mocks.kind == "null" else ORANGE
         counts = np.histogram(np.arcsinh(getattr(mocks, statistic) / softness).clip(edges[0], edges[-1]), edges)[0]
         x, y = steps(edges, counts)
         layers[mocks.kind] = Area(x, np.maximum(y, 0.5), colour, KINDS[mocks.kind].lower(), 0.5)
@@ -185,15 +221,17 @@ def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: s
 
 
 def sensitivity(stars: SearchStars, injections: Injections | None) -> Chart:
+    """Where in the field of these `stars` a planted object was found, once there are `injections`."""
     layers: dict[str, Layer] = {}
     if injections and injections.grid_pc:
         layers["found"] = Image(100 * injections.found_fraction, *injections.grid_pc, SEQUENTIAL, 0, 100, "% found")
-    every = 1 + len(stars) // 1000
-    layers["stars"] = Points(stars.x_pc[::every], stars.y_pc[::every], GREY, size=1)
+    shown = np.flatnonzero(stars.is_member)[:: 1 + stars.n_members // 1000]
+    layers["stars"] = Points(stars.x_pc[shown], stars.y_pc[shown], GREY, "members", size=2)
     return Chart(f"Simulated objects found · {stars.catalog.label}", *_map_axes(stars), layers, is_map=True)
 
 
 def jacobi_radius(nature: ObjectNature) -> Chart:
+    """The object's size against the radius at which each host would strip it (section 4)."""
     reach = round_up(1.5 * nature.frame.king.tidal_pc)
     distance = np.linspace(min(max(nature.projected_distance_pc, 0.01 * reach), 0.9 * reach), reach, 40)
     layers: dict[str, Layer] = {

@@ -1,137 +1,97 @@
-"""The Substructure pages."""
+"""The Substructure pages: the search, its maps and its corner plot. Mocks and Objects have modules of their own."""
 
-from functools import partial
-
-from dsph_explorer.analysis.substructure.campaigns import KINDS, MOCK_GOAL, Calibration
-from dsph_explorer.analysis.substructure.detection import STATISTICS, Detection
-from dsph_explorer.analysis.substructure.nature import ObjectNature, describe_object
-from dsph_explorer.analysis.substructure.perspective import TREATMENTS, fit_perspective
-from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS
+from dsph_explorer.analysis.substructure.result import STATISTICS, WEAK_LN_BAYES, Detection
+from dsph_explorer.analysis.substructure.search import OBJECT_PARAMETERS, PRIMARY_PARAMETERS
 from dsph_explorer.plots import substructure as plots
-from dsph_explorer.plots.chart import Chart, Table
+from dsph_explorer.plots.chart import Table
 from dsph_explorer.state import substructure
 from dsph_explorer.state.snapshot import Snapshot
-from dsph_explorer.views.base import STOP, Button, Page, View, job_button, job_result, job_status
-from dsph_explorer.views.membership import applies
+from dsph_explorer.views import substructure_mocks, substructure_objects
+from dsph_explorer.views.base import STOP, Answer, Button, Link, Page, Section, View, job_button, job_result, job_status
+from dsph_explorer.views.simulation import simulation_applies, simulation_section
+from dsph_explorer.views.substructure_mocks import PLANTING
 
 CUTS = ("cut", "search_v_secondary_kms", "search_sigma_secondary_kms")
-OTHER_PRIORS = [f"search_{name}" for name in (*list(PARAMETER_CAPTIONS)[4:], *list(PARAMETER_CAPTIONS)[:2])]
-PLANTING = ["plant_radius_pc", "plant_v_offset_kms", "plant_sigma_kms", "plant_fraction", "plant_shape"]
-SEEDS = ("seed", "sampler_seed")
-WINDOW = ("window_arcmin", "fewest_stars")
-
-
-def _label(snapshot: Snapshot) -> str:
-    """Real stars count as simulated once an object is planted among them."""
-    return substructure.stars(snapshot).catalog.label
+WINDOW = ("residual_maps", "window_arcmin", "fewest_stars")
 
 
 def _check(snapshot: Snapshot) -> Detection | None:
     return job_result(snapshot, "search_nautilus")
 
 
+def _both(snapshot: Snapshot) -> tuple[Detection | None, Detection | None]:
+    """The search against the realistic null, and against the paper's."""
+    shown, other = substructure.detection(snapshot), substructure.under_other_null(snapshot)
+    return (other, shown) if substructure.null_name(snapshot) == "paper" else (shown, other)
+
+
+def _answer(snapshot: Snapshot) -> Answer:
+    found, (realistic, paper) = substructure.detection(snapshot), _both(snapshot)
+    opening = found.verdict.capitalize() if found.has_evidence else "No evidence for an object"
+    text = f"{opening} in {found.model.stars.catalog.label}: ln B = {found.ln_bayes:.1f}"
+    if realistic is None or paper is None:
+        return Answer(f"{text}, and refining.")
+    is_mimicked = paper.has_evidence and paper.ln_bayes - realistic.ln_bayes > WEAK_LN_BAYES
+    strongest = max(realistic.absorbed, key=lambda term: term.ln_bayes)
+    cause = f", as it lacks the galaxy's {strongest.name}" if is_mimicked and strongest.ln_bayes > WEAK_LN_BAYES else ""
+    if found is realistic:
+        return Answer(f"{text}. The paper's null gives {paper.ln_bayes:.1f}{cause}.")
+    return Answer(
+        f"{text} against the paper's null{cause}. A realistic galaxy gives {realistic.ln_bayes:.1f}.",
+        Link("Use that null", settings={"search_null": "realistic"}),
+        is_warning=is_mimicked and not realistic.has_evidence,
+    )
+
+
 def _statistics(snapshot: Snapshot) -> Table:
-    found, check = substructure.detection(snapshot), _check(snapshot)
-    rows = found.statistics() + ([("nautilus", f"ln B {check.ln_bayes:.2f}, D_KL {check.d_kl:.1f}")] if check else [])
+    found, check, (realistic, paper) = substructure.detection(snapshot), _check(snapshot), _both(snapshot)
+    rows = [
+        ("ln B", *(f"{each.ln_bayes:.2f} ± {each.ln_bayes_err:.2f}" if each else "…" for each in (realistic, paper)))
+    ]
+    if check:
+        cells = f"{check.ln_bayes:.2f}", ""
+        rows.append(("by nautilus", *(cells if found is realistic else reversed(cells))))
+    for name in ("d_kl", "dic", "total_membership"):
+        caption = STATISTICS[name].replace("Total membership", "stars in it")
+        rows.append((caption, *(f"{getattr(each, name):.1f}" if each else "…" for each in (realistic, paper))))
     is_refining = snapshot.is_draft and not found.converged
     notes = [note for note in found.notes if not (is_refining and note.startswith("Not converged"))]
     return Table(
-        found.title(),
+        f"Evidence for an object · {found.model.stars.catalog.label}",
         rows,
-        remarks=["Refining…"] * is_refining + job_status(snapshot, "search_nautilus"),
-        warnings=notes,
+        ("against", "a realistic galaxy", "the paper's null"),
+        ["Refining…"] * is_refining + job_status(snapshot, "search_nautilus"),
+        notes,
     )
+
+
+def _absorbed(snapshot: Snapshot) -> Table:
+    realistic = snapshot.changed(search_null="realistic")
+    model = snapshot.cached(substructure.search_spec(realistic).model, substructure.stars(realistic))
+    rows = [(name, size, f"{ln_bayes:.1f}") for name, size, ln_bayes in model.null.absorbed]
+    others = len(model.stars) - model.null.member_probability.sum()
+    rows.append(("non-members", f"{others:,.0f} of {len(model.stars):,} stars", ""))
+    return Table("What the realistic null absorbs", rows, ("", "fitted", "ln B"))
 
 
 def _modes(snapshot: Snapshot) -> Table:
-    names = ("x_pc", "y_pc", "radius_pc", "v_secondary_kms", "sigma_secondary_kms")
-    modes = substructure.modes(snapshot)
+    decimals = {"x_pc": 0, "y_pc": 0, "radius_pc": 0, "v_secondary_kms": 1, "sigma_secondary_kms": 1}
     rows = [
-        (f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{'kms' in name:d}f}" for name in names))
-        for mode in modes
+        (f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{places}f}" for name, places in decimals.items()))
+        for mode in substructure.modes(snapshot)
     ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
-    return Table(
-        f"Separate modes · {_label(snapshot)}", rows, header if rows else (), [] if rows else ["No place stands out."]
-    )
-
-
-def _calibrations(snapshot: Snapshot) -> list[Calibration]:
-    return [mocks for kind in KINDS if (mocks := job_result(snapshot, kind))]
-
-
-def _mocks(snapshot: Snapshot, statistic: str) -> Chart:
-    done = _calibrations(snapshot)
-    observed = done[0].observed[statistic] if done else getattr(substructure.detection(snapshot), statistic)
-    return plots.mock_histogram(_label(snapshot), done, statistic, observed)
-
-
-def _confidence(snapshot: Snapshot) -> Table:
-    done = _calibrations(snapshot)
-    rows = [
-        (caption, *(f"{mocks.confidence_text(name)} ({mocks.threshold(name):.2f})" for mocks in done))
-        for name, caption in STATISTICS.items()
-    ]
-    remarks = [
-        "The share of mocks that the data beat, and the mocks' 95% level. Data and mocks are integrated alike, to "
-        f"±{MOCK_GOAL.tolerance} in ln B."
-    ]
-    header = ("", *(KINDS[mocks.kind] for mocks in done))
-    status = job_status(snapshot, *KINDS, "sensitivity")
-    return Table(
-        f"Confidence · {_label(snapshot)}",
-        rows if done else [],
-        header if done else (),
-        (remarks if done else ["Press Null mocks or Scrambled to see how often chance gives such values."]) + status,
-    )
-
-
-def _pair_table(snapshot: Snapshot) -> Table:
-    found = substructure.pair(snapshot)
-    rows = [
-        (
-            PARAMETER_CAPTIONS[name].removeprefix("Object "),
-            *(f"{found.interval(name, k).value:.{'kms' in name:d}f}" for k in range(2)),
-        )
-        for name in list(PARAMETER_CAPTIONS)[2:7]
-    ]
-    rows.append(("members", *(f"{count:.1f}" for count in found.membership_by_object.sum(axis=1))))
-    rows.append(("f_local", *(f"{found.f_local(k):.0%}" for k in range(2))))
-    remark = f"ln B = {found.ln_bayes:.1f} is no test, since the boxes were placed by looking at these stars."
-    return Table(f"Two objects at once · {_label(snapshot)}", rows, ("", "Object 1", "Object 2"), [remark])
-
-
-def _nature(snapshot: Snapshot) -> ObjectNature:
-    return describe_object(substructure.pair(snapshot), snapshot.object_shown)
-
-
-def _perspective(snapshot: Snapshot) -> Table:
-    found, rows = substructure.pair(snapshot), []
-    joint = substructure.pair(snapshot.changed(perspective=True))
-    for treatment, caption in TREATMENTS.items():
-        motion = fit_perspective(joint if treatment == "joint" else found, treatment)
-        rows.append((caption, *(text for _, text in motion.summary())))
-    return Table(
-        f"Perspective motion · {_label(snapshot)}", rows, ("", "v east, north (km/s)", "μ (mas/yr)", "rotation (km/s)")
-    )
+    title = f"Separate candidates · {substructure.stars(snapshot).catalog.label}"
+    return Table(title, rows, header if rows else (), [] if rows else ["No place stands out."])
 
 
 def _map(quantity: str, about: str) -> View:
-    equation = "maximise ∏ N(v; v̄, σ² + error²) in the window"
     return View(
         lambda snapshot: plots.kinematic_map(substructure.maps(snapshot), quantity),
         about,
-        equation,
+        "maximise ∏ N(v; v̄, σ² + error²) in the window",
         WINDOW,
         plants=True,
-    )
-
-
-def _histogram(statistic: str, about: str, equation: str) -> View:
-    return View(
-        partial(_mocks, statistic=statistic),
-        about + " The mocks hold no object, so they show what chance alone gives.",
-        equation,
     )
 
 
@@ -140,14 +100,14 @@ VIEWS = {
         lambda snapshot: plots.centre_posterior(substructure.detection(snapshot), snapshot.extent, _check(snapshot)),
         "Orange is where an object's centre could be, and blue stars probably belong to it. Click anywhere to plant "
         "a simulated object, and see whether it is found.",
-        "P(v) = (1 − f) N(v; v₀, σ₀) + f N(v; v_object, σ_object), with f = 0 outside the disc",
+        "P(v) = (1 − f) P_galaxy(v) + f N(v; v_object, σ_object), with f = 0 outside the disc",
         CUTS,
         plants=True,
     ),
     "velocities": View(
         lambda snapshot: plots.velocity_histogram(substructure.detection(snapshot)),
-        "The members' velocities, with each population's Gaussian scaled to its membership. An object hardly shows "
-        "here: it stands out only in its own patch of sky.",
+        "The members' velocities, with each population scaled to its membership. An object hardly shows here: it "
+        "stands out only in its own patch of sky.",
         "N = Σ membership",
         CUTS,
     ),
@@ -160,9 +120,16 @@ VIEWS = {
     ),
     "statistics": View(
         _statistics,
-        "ln B above 1 is weak evidence, above 2.5 moderate, and above 5 strong. Its error is a 95% bound.",
+        "ln B above 1 is weak evidence, above 2.5 moderate, and above 5 strong. Its error is a 95% bound. The paper's "
+        "null is one Gaussian, so any smooth departure from that counts as an object.",
         "B = Z(with an object) / Z(without)",
-        CUTS,
+        ("search_null", *CUTS),
+    ),
+    "absorbed": View(
+        _absorbed,
+        "What a galaxy with no object can have, and the paper's null cannot. Each ln B is the evidence for that "
+        "feature. Where one is strong, the paper's null sees a false object. A real object raises them a little too.",
+        "v̄ = v₀ + gradient · position; ln σ = a cubic in radius; kurtosis free",
     ),
     "modes": View(
         _modes,
@@ -173,132 +140,73 @@ VIEWS = {
     ),
     "search_corner": View(
         lambda snapshot: plots.posterior_corner(substructure.detection(snapshot), _check(snapshot)),
-        "Every pair of the eight parameters, over the whole prior. v₀ and σ₀ are the primary's.",
+        "Every pair of the paper's eight parameters, over the whole prior. v₀ and σ₀ are the primary's.",
         "posterior ∝ likelihood × prior",
         CUTS,
     ),
     "mean_map": _map(
-        "v_kms",
-        "The mean velocity in a moving window. A patch of one colour may be an object, or the chance of a few stars.",
+        "v_kms", "The mean velocity in a moving window. A patch of one colour may be an object, or mere chance."
     ),
     "sigma_map": _map(
-        "sigma_kms", "The dispersion in a moving window, less the measurement errors. A dark patch is cold."
+        "sigma_kms", "The dispersion in a moving window, less the measurement errors. A low patch is cold."
     ),
     "count_map": _map("count", "How many stars each window holds. Distrust the other maps where there are few."),
-    "mocks_ln_bayes": _histogram("ln_bayes", "The Bayes factor.", "ln B = ln Z − ln Z₀"),
-    "mocks_d_kl": _histogram("d_kl", "The information gained by allowing an object.", "D_KL = ⟨ln L − ln L₀⟩ − ln B"),
-    "mocks_dic": _histogram(
-        "dic", "The deviance information criterion; lower favours an object.", "DIC = 2 ln L(⟨θ⟩) + 2 ln Z − 4⟨ln L⟩"
-    ),
-    "mocks_membership": _histogram("total_membership", "How many stars the object holds.", "Σ f N_object / P(v)"),
-    "confidence": View(
-        _confidence,
-        "Null mocks redraw the velocities from one Gaussian; scrambled ones shuffle them.",
-        controls=("n_mocks",),
-    ),
-    "sensitivity": View(
-        lambda snapshot: plots.sensitivity(substructure.stars(snapshot), job_result(snapshot, "sensitivity")),
-        "The planted object is put in each cell in turn, ten times. Where it is missed, this catalogue rules nothing "
-        "out.",
-        "found if ln B > 2.5 in the right place",
-    ),
-    "pair": View(
-        lambda snapshot: plots.centre_posterior(substructure.pair(snapshot), snapshot.extent),
-        "Two objects fitted together, each confined to its box. The first has Cut 1's priors, the second Cut 2's.",
-        "P(v) = f₀ N₀ + f₁ N₁ + f₂ N₂",
-        ("box_pc",),
-    ),
-    "pair_velocities": View(
-        lambda snapshot: plots.velocity_histogram(substructure.pair(snapshot)),
-        "All three populations.",
-        "N = Σ membership",
-    ),
-    "pair_table": View(
-        _pair_table,
-        "Posterior medians. f_local is the object's share of the stars within its radius.",
-        controls=("box_pc",),
-    ),
-    "nature": View(
-        lambda snapshot: Table((nature := _nature(snapshot)).title(), nature.summary()),
-        "These hold only if the object is real and in equilibrium. Stars alone are taken to have M/L = 2, and "
-        "binaries to add 30%.",
-        "M½ = 3σ² r½ / G",
-        ("object_shown",),
-    ),
-    "jacobi": View(
-        lambda snapshot: plots.jacobi_radius(_nature(snapshot)),
-        "The host's tide strips what lies beyond the Jacobi radius. The object can survive only at distances where "
-        "that exceeds its size.",
-        "r_J = d [m / (M(<d) (3 − d ln M / d ln r))]^⅓",
-        ("object_shown",),
-    ),
-    "perspective": View(
-        _perspective,
-        "Transverse motion gives a velocity gradient across the sky, which rotation or an offset object can mimic.",
-        "v = v_sys + 4.74 D (μ_east E + μ_north N)",
-        is_slow=True,
-    ),
-}
-
-
-NAUTILUS = (job_button("Check with nautilus", "search_nautilus"), STOP)
-UNPLANT = (
-    Button("Plant at the centre", lambda explorer: explorer.plant_at(0, 0)),
-    Button("Unplant", lambda explorer: explorer.reset("planted")),
-)
-PAGES = {
-    "substructure": Page(
-        "Search",
-        ["centre centre marginals", "centre centre marginals", "velocities statistics modes"],
-        [*CUTS, NAUTILUS, "paper_objects", UNPLANT, *OTHER_PRIORS, *PLANTING, "shape", "perspective", *SEEDS],
-        applies,
-        has_draft=True,
-        rows="1fr 1fr 1.45fr",
-    ),
-    "maps": Page(
-        "Maps",
-        ["sigma_map mean_map", "count_map centre"],
-        [*WINDOW, "cut", "paper_objects", UNPLANT, *PLANTING, "seed"],
-        applies,
-        has_draft=True,
-    ),
-    "search_corner": Page(
-        "Corner", ["search_corner"], [*CUTS, NAUTILUS, *OTHER_PRIORS, "shape", "perspective"], applies, has_draft=True
-    ),
-    "significance": Page(
-        "Mocks",
-        ["mocks_ln_bayes mocks_d_kl confidence", "mocks_dic mocks_membership sensitivity"],
-        [
-            "cut",
-            "n_mocks",
-            "sampler_seed",
-            (job_button("Null mocks", "null"), job_button("Scrambled", "scrambled")),
-            (job_button("Sensitivity map", "sensitivity"), STOP),
-            "paper_objects",
-            *PLANTING,
-        ],
-        applies,
-        has_draft=True,
-    ),
-    "objects": Page(
-        "Objects",
-        ["pair pair_velocities pair_table", "jacobi perspective nature"],
-        [
-            "object_shown",
-            "box_pc",
-            "box_x1_pc",
-            "box_y1_pc",
-            "box_x2_pc",
-            "box_y2_pc",
-            "perspective",
-            "paper_objects",
-            "seed",
-        ],
-        applies,
-        has_draft=True,
-    ),
+    **substructure_mocks.VIEWS,
+    **substructure_objects.VIEWS,
 }
 
 
 def pages() -> dict[str, Page]:
-    return PAGES
+    """The five pages of the Substructure tab."""
+    search = Section("Search", [*CUTS, "search_null"])
+    plant = (
+        Button("Plant at the centre", lambda explorer: explorer.plant_at(0, 0)),
+        Button("Unplant", lambda explorer: explorer.reset("planted")),
+    )
+    planting = [Section("Plant an object", [plant, "paper_objects"]), Section("What is planted", PLANTING, True)]
+    other_priors = [f"search_{name}" for name in (*OBJECT_PARAMETERS[2:], *PRIMARY_PARAMETERS)]
+    more = [
+        Section("Other priors", other_priors, is_folded=True),
+        Section(
+            "Model and sampler",
+            ["shape", "perspective", "sampler_seed", (job_button("Check with nautilus", "search_nautilus"), STOP)],
+            is_folded=True,
+        ),
+    ]
+    simulation = simulation_section("simulated_stars", "simulated_gradient_kms_kpc", "simulated_halo")
+    return {
+        "substructure": Page(
+            "Search",
+            ["centre statistics marginals", "centre absorbed marginals", "velocities modes marginals"],
+            [search, *planting, *more, simulation],
+            simulation_applies,
+            has_draft=True,
+            columns="1.5fr 1.25fr 1fr",
+            tab="Substructure",
+            answer=_answer,
+            results={"substructure": substructure.detection},
+            is_always_saved=True,
+        ),
+        "maps": Page(
+            "Maps",
+            ["sigma_map mean_map", "count_map centre"],
+            [Section("Maps", WINDOW), Section("Search", ["cut", "search_null"]), *planting, simulation],
+            simulation_applies,
+            has_draft=True,
+            tab="Substructure",
+            rank=1,
+            answer=_answer,
+        ),
+        "search_corner": Page(
+            "Corner",
+            ["search_corner"],
+            [search, *more],
+            simulation_applies,
+            has_draft=True,
+            tab="Substructure",
+            rank=2,
+            answer=_answer,
+        ),
+        "significance": substructure_mocks.PAGE,
+        "objects": substructure_objects.PAGE,
+    }

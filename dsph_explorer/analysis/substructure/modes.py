@@ -7,11 +7,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from dsph_explorer.analysis.substructure.engines import LN_RATIO, sample_fast
-from dsph_explorer.analysis.substructure.model import OBJECT_PARAMETERS, SearchModel
+from dsph_explorer.analysis.substructure.model import SearchModel
+from dsph_explorer.analysis.substructure.search import OBJECT_PARAMETERS, PARAMETER_CAPTIONS
 from dsph_explorer.inference.importance import Goal, final
 from dsph_explorer.inference.posterior import Interval, Posterior, ln_sum_exp
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 
+# Along x and y: few enough to be quick, and small enough that two objects seldom share one.
 TILES = 4, 3
 TILE_GOAL = Goal(tolerance=0.15, effective_samples=300, most_effort=8)
 # Draws that fit hardly better than the null belong to no mode, and faint modes are not listed.
@@ -21,7 +23,15 @@ MOST_MODES = 5
 
 @dataclass(frozen=True)
 class Mode:
-    """`ln_bayes` is this mode's own part of the Bayes factor: the parts, and a diffuse rest, add up to B."""
+    """One candidate object.
+
+    Attributes
+    ----------
+    ln_bayes : float
+        Its own part of the Bayes factor: the parts, and a diffuse rest, add up to B.
+    parameters : dict of str to Interval
+        Medians and 68% limits within this mode.
+    """
 
     ln_bayes: float
     parameters: dict[str, Interval]
@@ -35,9 +45,19 @@ class Mode:
 
 
 def find_modes(model: SearchModel, seed: int, on_progress: OnProgress = ignore_progress) -> list[Mode]:
-    """Strongest first. The field is integrated tile by tile, so a faint mode is resolved beside a dominant one.
+    """The separate candidates, strongest first.
 
-    Discs that touch a mode's own disc are counted with it, since they owe their likelihood to its stars.
+    The field is integrated tile by tile, so that a faint mode is resolved beside a dominant one. The densest place in
+    the pooled posterior of the centre then makes a mode, and takes with it the discs that touch its own, since they
+    owe their likelihood to its stars. That is repeated on what is left.
+
+    Parameters
+    ----------
+    model : SearchModel
+        With one object.
+    seed : int
+    on_progress : callable
+        Told of each tile. It may raise, to stop.
     """
     priors, tiles = model.objects[0], []
     edges = [pairwise(np.linspace(*limits, n + 1)) for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)]
@@ -62,11 +82,11 @@ def find_modes(model: SearchModel, seed: int, on_progress: OnProgress = ignore_p
         i, j = np.unravel_index(np.argmax(gaussian_filter(density, 1.0)), density.shape)
         away = np.hypot(x - x_edges[i : i + 2].mean(), y - y_edges[j : j + 2].mean())
         core = left & (away <= max(3 * (x_edges[1] - x_edges[0]), away[left].min()))
-        own = core | (left & (away < radius + part(core).interval("radius_pc").value))
-        ln_bayes = float(ln_sum_exp(ln_share[own]))
+        in_mode = core | (left & (away < radius + part(core).interval("radius_pc").value))
+        ln_bayes = float(ln_sum_exp(ln_share[in_mode]))
         if ln_bayes < LEAST_LN_BAYES:
             break
-        found = part(own)
-        modes.append(Mode(ln_bayes, {name: found.interval(name) for name in model.priors}))
-        left &= ~own
+        found = part(in_mode)
+        modes.append(Mode(ln_bayes, {name: found.interval(name) for name in PARAMETER_CAPTIONS}))
+        left &= ~in_mode
     return sorted(modes, key=lambda mode: -mode.ln_bayes)

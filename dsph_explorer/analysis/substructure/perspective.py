@@ -8,12 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsph_explorer.analysis.substructure.detection import Detection, Stars
-from dsph_explorer.analysis.substructure.model import TRANSVERSE_PARAMETERS, named
-from dsph_explorer.analysis.substructure.null import fit_null
-from dsph_explorer.analysis.substructure.search import SearchPriors, SearchStars
+from dsph_explorer.analysis.substructure.host import TRANSVERSE_PARAMETERS, Host
+from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
+from dsph_explorer.analysis.substructure.recipe import search_recipe
+from dsph_explorer.analysis.substructure.result import Detection
+from dsph_explorer.analysis.substructure.spec import SearchSpec
+from dsph_explorer.analysis.substructure.stars import Stars
 from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.errors import InputError, choose
+from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import KMS_PER_MASYR_KPC, RADIANS_PER_ARCMIN, Array
 
@@ -27,7 +30,18 @@ TREATMENTS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Perspective(Summarised):
-    """Pairs are east and north."""
+    """The transverse motion that a velocity gradient implies. Pairs are east and north.
+
+    Attributes
+    ----------
+    label : str
+        The catalogue's.
+    galaxy : Galaxy
+    treatment : str
+        How objects were allowed for: a key of `TREATMENTS`.
+    v_kms, v_err_kms : ndarray, shape (2,)
+        The transverse velocity, and its standard error.
+    """
 
     label: str
     galaxy: Galaxy
@@ -37,10 +51,12 @@ class Perspective(Summarised):
 
     @property
     def pm_masyr(self) -> Array:
+        """The proper motion, at the galaxy's distance."""
         return self.v_kms / (KMS_PER_MASYR_KPC * self.galaxy.distance_kpc)
 
     @property
     def pm_err_masyr(self) -> Array:
+        """Its standard error."""
         return self.v_err_kms / (KMS_PER_MASYR_KPC * self.galaxy.distance_kpc)
 
     @property
@@ -62,29 +78,50 @@ class Perspective(Summarised):
         ]
 
 
-def fit_perspective(source: Stars | Detection, treatment: str | None = None) -> Perspective:
-    """Given stars, fit one population. Given a detection, allow for its objects by `treatment`:
+def _transverse(fit: Posterior) -> tuple[Array, Array]:
+    low, middle, high = np.transpose([fit.interval(name) for name in TRANSVERSE_PARAMETERS])
+    return middle, (high - low) / 2
 
-    "weight" counts each star by its chance of belonging to the host; "remove" drops the stars within the objects'
-    radii; "joint" reads the gradient that was fitted with them by `detect(..., perspective=True)`.
+
+def fit_perspective(
+    source: Stars | Detection, treatment: str | None = None, *, as_published: bool = False
+) -> Perspective:
+    """Fit the galaxy's transverse motion to its velocity gradient.
+
+    Parameters
+    ----------
+    source : Catalog, Membership or Detection
+        Given stars, one population is fitted. Given a detection, its objects are allowed for.
+    treatment : {"alone", "weight", "remove", "joint"}, optional
+        "weight" counts each star by its chance of belonging to the primary; "remove" drops the stars within the
+        objects' radii; "joint" reads the gradient that ``detect(..., perspective=True)`` fitted with them. By
+        default, the best that `source` allows.
+    as_published : bool
+        Take a catalogue's flagged members, not the joint model's. A detection keeps its own stars.
+
+    Returns
+    -------
+    Perspective
     """
     found = source if isinstance(source, Detection) else None
-    stars = source.model.stars if isinstance(source, Detection) else SearchStars.of(source)
-    treatment = treatment or ("alone" if found is None else "joint" if found.model.perspective else "weight")
+    model = (
+        source.model if isinstance(source, Detection) else SearchSpec(recipe=search_recipe(as_published)).model(source)
+    )
+    stars, has_joint_fit = model.stars, found is not None and found.search.perspective
+    treatment = treatment or ("alone" if found is None else "joint" if has_joint_fit else "weight")
     choose("treatment", treatment, TREATMENTS)
-    about, weight = (stars.catalog.label, stars.frame.galaxy, treatment), np.ones(len(stars))
+    about, weight = (stars.catalog.label, stars.frame.galaxy, treatment), model.null.member_probability
     if treatment != "alone":
-        if found is None or (treatment == "joint" and not found.model.perspective):
+        if found is None or (treatment == "joint" and not has_joint_fit):
             raise InputError(
                 f"{treatment!r} needs the result of detect or detect_pair, and 'joint' needs perspective=True."
             )
         if treatment == "joint":
-            low, middle, high = np.transpose([found.interval(name) for name in TRANSVERSE_PARAMETERS])
-            return Perspective(*about, middle, (high - low) / 2)
+            return Perspective(*about, *_transverse(found.posterior))
         if treatment == "weight":
-            weight = np.maximum(1 - found.membership_by_object.sum(axis=0), 0)
-        for k in range(len(found.model.objects) if treatment == "remove" else 0):
-            x, y, radius = (found.interval(named(name, k)).value for name in ("x_pc", "y_pc", "radius_pc"))
-            weight[np.hypot(stars.x_pc - x, stars.y_pc - y) <= radius] = 0
-    null = fit_null(stars, found.model.objects[0] if found else SearchPriors.preset(stars, 2), True, weight)
-    return Perspective(*about, null.mean[2:], np.sqrt(np.diag(null.covariance)[2:]))
+            weight = np.maximum(weight - found.membership_by_object.sum(axis=0), 0)
+        for k in range(len(model.objects) if treatment == "remove" else 0):
+            x, y, radius = (found.interval(name, k).value for name in ("x_pc", "y_pc", "radius_pc"))
+            weight = weight * (np.hypot(stars.x_pc - x, stars.y_pc - y) > radius)
+    _, moments, _ = integrate_gaussian(Host.of(stars, model.objects[0], None, perspective=True), weight)
+    return Perspective(*about, moments.mean[2:], np.sqrt(np.diag(moments.covariance)[2:]))

@@ -1,0 +1,286 @@
+"""The primary population: the galaxy that is there whether or not it holds an object.
+
+In the paper it is one Gaussian. The realistic one has, at star i,
+
+    mean velocity  v₀ + Σ g_k φ_k(i)     φ: offsets east and north, and the same over √(R² + R_rms²)
+    dispersion     σ₀ exp Σ s_k ψ_k(i)   ψ: three polynomials in asinh(2R / R_median), and cos 2θ
+    tails          t₀ + t₁ ψ₁(i)         see `kernels.discs.line_profile`
+
+and beside it a background of foreground stars and outliers. The functions are bounded, and have zero mean over the
+members, so that v₀ and σ₀ keep their meaning.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from dsph_explorer.analysis.substructure.recipe import NullPriors
+from dsph_explorer.analysis.substructure.search import PRIMARY_PARAMETERS, SearchPriors
+from dsph_explorer.analysis.substructure.stars import SearchStars
+from dsph_explorer.analysis.threads import in_threads
+from dsph_explorer.inference.priors import Normal, Prior
+from dsph_explorer.kernels import discs
+from dsph_explorer.kernels.discs import POINTS
+from dsph_explorer.kernels.elementary import Floats
+from dsph_explorer.units import Array, Indices
+
+Samples = Mapping[str, Array]
+
+TRANSVERSE_PARAMETERS = ("v_east_kms", "v_north_kms")
+FLOW_PARAMETERS = (*TRANSVERSE_PARAMETERS, "rotation_east_kms", "rotation_north_kms")
+SPREAD_PARAMETERS = ("ln_sigma_linear", "ln_sigma_quadratic", "ln_sigma_cubic", "ln_sigma_quadrupole")
+TAIL_PARAMETERS = ("tails", "tails_trend")
+# Far wider than the Milky Way allows, as in the paper, so that rotation can show itself as a gradient.
+TRANSVERSE_PRIOR = Normal(2000.0)
+# Outliers follow a Cauchy distribution of this half-width, in units of the members' rms. Close binaries reach about
+# as far, and its slow fall leaves no velocity impossible.
+OUTLIER_WIDTH = 2.5
+# Stars times blocks, for about 10 ms of work.
+STARS_PER_PIECE = 60_000
+
+_KERNEL_ROWS = {
+    **dict(zip(TAIL_PARAMETERS, (discs.TAILS, discs.TAILS_TREND), strict=True)),
+    **{name: discs.FLOW_BY + k for k, name in enumerate(FLOW_PARAMETERS)},
+    **{name: discs.SPREAD_BY + k for k, name in enumerate(SPREAD_PARAMETERS)},
+}
+
+
+class LocalKinematics(NamedTuple):
+    """The primary at each searched star: its mean velocity, the flow's part in that, its dispersion and its tails."""
+
+    mean_kms: Array
+    flow_kms: Array
+    sigma_kms: Array
+    tails: Array
+
+    def density_per_kms(self, v_kms: Array, err_kms: Array) -> Array:
+        """N_p, at velocities and errors that broadcast against the stars."""
+        side_weight, apart, middle, side = discs.line_profile(self.tails)
+        offset, variance, noise = v_kms - self.mean_kms, self.sigma_kms**2, err_kms**2
+        apart, middle, side = np.sqrt(apart * variance), middle * variance + noise, side * variance + noise
+        sides = np.exp(-0.5 * (offset - apart) ** 2 / side) + np.exp(-0.5 * (offset + apart) ** 2 / side)
+        core = (1 - 2 * side_weight) * np.exp(-0.5 * offset**2 / middle) / np.sqrt(middle)
+        return (core + side_weight * sides / np.sqrt(side)) / np.sqrt(2 * np.pi)
+
+
+class Likelihoods(NamedTuple):
+    """ln(L / L0) and ln L0 of each sample, and the mean membership of shape (objects, stars)."""
+
+    ln_ratio: Array
+    ln_null: Array
+    membership: Array
+
+
+def in_blocks(rows: Array) -> Floats:
+    """From shape (..., samples) to the kernels' (blocks, ..., POINTS). The last sample fills the last block."""
+    if spare := -rows.shape[-1] % POINTS:
+        rows = np.concatenate([rows, rows[..., -1:].repeat(spare, axis=-1)], axis=-1)
+    split = rows.reshape(*rows.shape[:-1], rows.shape[-1] // POINTS, POINTS)
+    return np.ascontiguousarray(split.transpose(rows.ndim - 1, *range(rows.ndim - 1), rows.ndim), np.float32)
+
+
+def _spread_functions(stars: SearchStars) -> Array:
+    """ψ, of shape (4, stars), orthonormal over the members."""
+    members, radius = stars.is_member, stars.frame.elliptical_radius_pc(stars.x_pc, stars.y_pc)
+    radius = radius / max(np.median(radius[members]), 1e-9)
+    # Linear in R at the centre and logarithmic beyond half the median, as dispersion profiles are.
+    stretched = np.arcsinh(2 * np.minimum(radius, radius[members].max()))
+    angle = np.arctan2(stars.y_pc / (1 - stars.frame.galaxy.ellipticity), stars.x_pc)
+    raw = np.stack([stretched**0, stretched, stretched**2, stretched**3, np.cos(2 * angle) * radius / (1 + radius)])
+    # The Cholesky factor of their overlaps is Gram-Schmidt. The ridge drops what the positions cannot tell apart.
+    overlaps = raw[:, members] @ raw[:, members].T / members.sum() + 1e-6 * np.eye(len(raw))
+    return np.linalg.solve(np.linalg.cholesky(overlaps), raw)[1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Host:
+    """The primary's model on one set of stars. Make it with `Host.of`.
+
+    Attributes
+    ----------
+    stars : SearchStars
+    v_kms, err_kms : ndarray, shape (stars,)
+        The stars' own, or a mock's.
+    limits : SearchPriors
+        Holds the priors on the primary's velocity and dispersion.
+    priors : dict
+        Of the primary's parameters, velocity and dispersion first.
+    flow, spread : ndarray, shape (4, stars)
+        φ and ψ.
+    outlier_share : float
+        Zero for the paper's Gaussian.
+    origin_kms, rms_kms : float
+        The real members' mean and rms. Kernels work in single precision, so they take velocities from that mean.
+    order : ndarray of int
+        The stars by rising x, as the kernels need them.
+    surface_density : ndarray, shape (stars,)
+        The share of the primary's stars per square parsec.
+    """
+
+    stars: SearchStars
+    v_kms: Array
+    err_kms: Array
+    limits: SearchPriors
+    priors: dict[str, Prior]
+    flow: Array
+    spread: Array
+    outlier_share: float
+    origin_kms: float
+    rms_kms: float
+    order: Indices
+    surface_density: Array
+
+    @classmethod
+    def of(cls, stars: SearchStars, limits: SearchPriors, departures: NullPriors | None, perspective: bool) -> "Host":
+        """Set up the primary.
+
+        Parameters
+        ----------
+        stars : SearchStars
+        limits : SearchPriors
+            Gives the priors on its velocity and dispersion.
+        departures : NullPriors or None
+            None makes it one Gaussian.
+        perspective : bool
+            Make the flow a free transverse motion: exactly linear, with the paper's wide prior.
+        """
+        members, (flow, spread) = stars.is_member, np.zeros((2, discs.TERMS, len(stars)))
+        origin_kms, rms_kms = float(stars.v_kms[members].mean()), float(stars.v_kms[members].std())
+        flow[:2], widths = stars.offsets_rad, {}
+        if departures:
+            squared_rad = (flow[:2] ** 2).sum(axis=0)
+            rms_rad = np.sqrt(max(squared_rad[members].mean(), 1e-18))
+            flow[2:] = flow[:2] * np.sqrt(2 / (squared_rad + rms_rad**2))
+            flow -= flow[:, members].mean(axis=1, keepdims=True)
+            spread = _spread_functions(stars)
+            if not perspective:
+                speeds = 2 * [departures.gradient * rms_kms / rms_rad] + 2 * [departures.rotation * rms_kms]
+                widths |= dict(zip(FLOW_PARAMETERS, speeds, strict=True))
+            widths |= dict(zip(SPREAD_PARAMETERS, (*departures.profile, departures.quadrupole), strict=True))
+            widths |= dict(zip(TAIL_PARAMETERS, (departures.tails, departures.tails_trend), strict=True))
+        priors: dict[str, Prior] = {name: limits[name] for name in PRIMARY_PARAMETERS}
+        priors |= dict.fromkeys(TRANSVERSE_PARAMETERS if perspective else (), TRANSVERSE_PRIOR)
+        priors |= {name: Normal(float(width)) for name, width in widths.items()}
+        outlier_share = departures.outlier_share if departures else 0.0
+        return cls(
+            *(stars, stars.v_kms, stars.err_kms, limits, priors, flow, spread, outlier_share, origin_kms, rms_kms),
+            *(np.argsort(stars.x_pc), stars.frame.primary_density(stars.x_pc, stars.y_pc)),
+        )
+
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether this is the paper's primary."""
+        return TAIL_PARAMETERS[0] not in self.priors
+
+    def with_velocities(self, v_kms: Array, err_kms: Array) -> "Host":
+        """The same model and positions, with a mock's velocities and errors."""
+        return replace(self, v_kms=v_kms, err_kms=err_kms)
+
+    @cached_property
+    def background_per_kms(self) -> Array:
+        """b: the density of outliers and foreground at each star's velocity, times their odds against the primary."""
+        width_kms, foreground = OUTLIER_WIDTH * self.rms_kms, self.stars.foreground
+        outliers = self.outlier_share / (np.pi * width_kms * (1 + ((self.v_kms - self.origin_kms) / width_kms) ** 2))
+        return outliers + foreground.density_at(self.v_kms) if foreground else outliers
+
+    @cached_property
+    def table(self) -> Floats:
+        """The stars as the kernels take them."""
+        measured = self.stars.x_pc, self.stars.y_pc, self.v_kms - self.origin_kms, self.err_kms**2
+        rows = [*measured, self.surface_density, self.background_per_kms, *self.flow, *self.spread]
+        return np.array(rows, np.float32).take(self.order, axis=1)
+
+    def from_normal(self, normal: Array) -> dict[str, Array]:
+        """Named parameters for points, of shape (parameters, samples), in the space where the prior is N(0, 1)."""
+        return {
+            name: prior.sigma * row if isinstance(prior, Normal) else prior.from_unit(ndtr(row))
+            for (name, prior), row in zip(self.priors.items(), normal, strict=True)
+        }
+
+    def blocks(self, samples: Samples) -> Floats:
+        """The primary's parameters as the kernels take them."""
+        rows = np.zeros((discs.PRIMARY_ROWS, len(samples["v_primary_kms"])), np.float32)
+        rows[discs.MEAN] = samples["v_primary_kms"] - self.origin_kms
+        rows[discs.VARIANCE] = samples["sigma_primary_kms"] ** 2
+        for name in self.priors.keys() - PRIMARY_PARAMETERS:
+            rows[_KERNEL_ROWS[name]] = samples[name]
+        return in_blocks(rows)
+
+    def likelihoods(
+        self,
+        samples: Samples,
+        objects: Array | None = None,
+        shape: int = discs.TOP_HAT,
+        weights: Array | None = None,
+        between: Callable[[], None] = lambda: None,
+    ) -> Likelihoods:
+        """Evaluate `kernels.discs.likelihoods`, in pieces that threads share.
+
+        Parameters
+        ----------
+        samples : mapping of ndarray
+            The primary's parameters.
+        objects : ndarray, shape (objects, 6, samples), optional
+            The kernel's rows for each object. Without them only ln L0 is worked out.
+        shape : int
+            The kernel's code for their profile.
+        weights : ndarray, optional
+            Of the samples, if the mean membership is wanted.
+        between : callable
+            Called between pieces. It may raise, to stop.
+        """
+        count, primary = len(samples["v_primary_kms"]), self.blocks(samples)
+        secondaries = in_blocks(np.empty((0, 6, count)) if objects is None else objects)
+        padded = np.zeros((0 if weights is None else len(primary), POINTS), np.float32)
+        if weights is not None:
+            padded.ravel()[:count] = weights
+        size, table, is_gaussian = max(1, STARS_PER_PIECE // len(self.stars)), self.table, self.is_gaussian
+        parts = in_threads(
+            lambda at: discs.likelihoods(table, primary[at], secondaries[at], padded[at], shape, is_gaussian),
+            [slice(start, start + size) for start in range(0, len(primary), size)],
+            between,
+        )
+        ln_ratio, ln_null, shares = zip(*parts, strict=True)
+        membership = np.empty_like(shares[0])
+        membership[:, self.order] = sum(shares)
+        return Likelihoods(
+            np.concatenate(ln_ratio).ravel()[:count], np.concatenate(ln_null).ravel()[:count], membership
+        )
+
+    def local(self, parameters: Mapping[str, float]) -> LocalKinematics:
+        """The primary at each star, for one value of each parameter."""
+        flow, spread, (tails, trend) = (
+            np.array([parameters.get(name, 0.0) for name in names])
+            for names in (FLOW_PARAMETERS, SPREAD_PARAMETERS, TAIL_PARAMETERS)
+        )
+        flow_kms, sigma_kms = flow @ self.flow, parameters["sigma_primary_kms"] * np.exp(spread @ self.spread)
+        return LocalKinematics(
+            parameters["v_primary_kms"] + flow_kms, flow_kms, sigma_kms, tails + trend * self.spread[0]
+        )
+
+    def member_probability(self, local: LocalKinematics) -> Array:
+        """Each star's chance of belonging to the primary and not to the background."""
+        density = local.density_per_kms(self.v_kms, self.err_kms) + 1e-300
+        return density / (density + self.background_per_kms)
+
+    def draw(self, local: LocalKinematics, rng: np.random.Generator) -> Array:
+        """A velocity in km/s for each star, drawn from the primary, its errors and the background."""
+        count, foreground = len(self.stars), self.stars.foreground
+        normal, (which, origin) = rng.standard_normal(count), rng.random((2, count))
+        side_weight, apart, middle, side = discs.line_profile(local.tails)
+        sign = (which < side_weight).astype(float) - (which > 1 - side_weight)
+        width_kms = np.sqrt(np.where(sign, side, middle) * local.sigma_kms**2 + self.err_kms**2)
+        v_kms = local.mean_kms + sign * np.sqrt(apart) * local.sigma_kms + width_kms * normal
+        # The odds of outlier, foreground and primary are laid end to end, and `origin` falls among them.
+        background_odds = self.outlier_share + (foreground.odds if foreground else 0)
+        origin *= 1 + background_odds
+        is_outlier = origin < self.outlier_share
+        if foreground:
+            is_foreground = ~is_outlier & (origin < background_odds)
+            v_kms[is_foreground] = foreground.draw(rng, is_foreground.sum())
+        v_kms[is_outlier] = self.origin_kms + OUTLIER_WIDTH * self.rms_kms * rng.standard_cauchy(is_outlier.sum())
+        return v_kms
