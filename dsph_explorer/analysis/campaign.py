@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TypeVar
 from dsph_explorer.analysis.threads import THREADS
 from dsph_explorer.errors import InputError
 
+Item = TypeVar("Item", bound=Hashable)
 Result = TypeVar("Result")
 # The numbers of each finished case, by its index.
 Finished = dict[int, list[float]]
@@ -53,21 +54,21 @@ def open_executor(scheduler: str | None) -> Iterator[Executor | None]:
         yield client.get_executor(pure=False)
 
 
-def _run_task(case: Callable[[int], Result], indices: Sequence[int]) -> dict[int, Result]:
-    return {index: case(index) for index in indices}
+def _run_task(case: Callable[[Item], Result], items: Sequence[Item]) -> dict[Item, Result]:
+    return {item: case(item) for item in items}
 
 
 def run_cases(
-    case: Callable[[int], Result], indices: Sequence[int], executor: Executor | None = None, cases_per_task: int = 1
-) -> Generator[dict[int, Result], None, None]:
+    case: Callable[[Item], Result], items: Sequence[Item], executor: Executor | None = None, cases_per_task: int = 1
+) -> Generator[dict[Item, Result], None, None]:
     """Run independent cases, and give their results as they finish. Closing the generator cancels the rest.
 
     Parameters
     ----------
     case : callable
-        Gives one result from its index alone. For other processes it must be picklable.
-    indices : sequence of int
-        The cases to run.
+        Gives one result from its item alone. For other processes it must be picklable.
+    items : sequence
+        One hashable value a case, such as its number.
     executor : concurrent.futures.Executor, optional
         Threads by default.
     cases_per_task : int
@@ -76,12 +77,12 @@ def run_cases(
     Yields
     ------
     dict
-        One task's results, by index.
+        One task's results, by item.
     """
     with ExitStack() as stack:
         executor = executor or stack.enter_context(ThreadPoolExecutor(THREADS))
-        starts = range(0, len(indices), cases_per_task)
-        futures = [executor.submit(_run_task, case, indices[start : start + cases_per_task]) for start in starts]
+        starts = range(0, len(items), cases_per_task)
+        futures = [executor.submit(_run_task, case, items[start : start + cases_per_task]) for start in starts]
         stack.callback(lambda: [future.cancel() for future in futures])
         for future in as_completed(futures):
             yield future.result()
