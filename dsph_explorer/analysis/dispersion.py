@@ -7,19 +7,32 @@ import numpy as np
 
 from dsph_explorer.analysis.likelihood import LN_SIGMA_FINE
 from dsph_explorer.analysis.membership.find import Membership
-from dsph_explorer.data.published import SERRA_GALAXIES
-from dsph_explorer.data.sky import to_tangent_plane
+from dsph_explorer.data.recipes import Recipe, serra_recipe
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices
 
-PAPER_BIN_PC, PAPER_ERROR_KMS = 50.0, 0.75
 MOST_BINS = 60
+# Where a recipe does not say how many rings it fits, it takes those that hold this many members.
+FEWEST_IN_PLAIN_RING = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DispersionProfile(Summarised):
-    """`low_kms` and `high_kms` are 68% limits. One that a bin's stars do not set is 0 or infinite."""
+    """The members' dispersion in rings. Arrays have one entry a ring.
+
+    Attributes
+    ----------
+    label : str
+        Of the stars.
+    as_published : bool
+        Whether these are a paper's plain rms values.
+    radius_pc, sigma_kms : ndarray
+    low_kms, high_kms : ndarray
+        68% limits. One that a ring's stars do not set is 0 or infinite.
+    count : ndarray
+        Of members.
+    """
 
     label: str
     as_published: bool
@@ -33,7 +46,17 @@ class DispersionProfile(Summarised):
     _signed_root: Array | None = None
 
     def residuals(self, model_kms: Array) -> Array:
-        """Data minus model in standard deviations, for models along the leading axes. χ² is their square sum."""
+        """Data minus model, in standard deviations. χ² is their square sum.
+
+        Parameters
+        ----------
+        model_kms : ndarray of shape (..., rings)
+            The dispersions of one model or many, at `radius_pc`.
+
+        Returns
+        -------
+        ndarray of the same shape
+        """
         if self._ln_sigma is None or self._signed_root is None:
             return (self.sigma_kms - model_kms) / (self.high_kms - self.sigma_kms)
         step = self._ln_sigma[1] - self._ln_sigma[0]
@@ -50,36 +73,72 @@ class DispersionProfile(Summarised):
         return [(f"{r:.0f} pc", f"{s:.2f} ({lo:.2f} to {hi:.2f}) km/s, {n} stars") for r, s, lo, hi, n in columns]
 
     def to_dict(self) -> dict[str, Any]:
+        """The arrays, by name."""
         return {name: getattr(self, name) for name in ("radius_pc", "sigma_kms", "low_kms", "high_kms", "count")}
 
 
-def _published_profile(members: Membership, bins: int | None) -> DispersionProfile:
-    """The rms in 50 pc bins about the systemic velocity, with the paper's centre and distance where it has them."""
-    stars, paper = members.stars, SERRA_GALAXIES.get(members.stars.galaxy.key)
-    radius = stars.radius_pc
-    if paper:
-        radius = 1000 * paper.distance_kpc * np.hypot(*to_tangent_plane(stars.ra_deg, stars.dec_deg, *paper.centre_deg))
-    index = (radius[members.is_member] / PAPER_BIN_PC).astype(np.intp)
-    count = np.bincount(index)
-    squares = np.bincount(index, (stars.v_kms[members.is_member] - members.v_sys_kms) ** 2)
-    used = np.flatnonzero(count[: paper.bins] >= 2 if paper and bins is None else count[:bins] >= 10)
+def recipe_profile(members: Membership, recipe: Recipe, bins: int | None = None) -> DispersionProfile:
+    """The plain rms about the systemic velocity, in a paper's rings about its centre and at its distance.
+
+    Parameters
+    ----------
+    members : Membership
+    recipe : Recipe
+    bins : int, optional
+        Replaces the recipe's rings by those of the first `bins` that hold ten members.
+
+    Returns
+    -------
+    DispersionProfile
+        With the recipe's one error for every ring.
+    """
+    if bins is not None:
+        _require_bins(bins)
+    stars = members.stars
+    ring = (recipe.radius_pc(stars)[members.is_member] / recipe.bin_pc).astype(np.intp)
+    count = np.bincount(ring)
+    squares = np.bincount(ring, (stars.v_kms[members.is_member] - members.v_sys_kms) ** 2)
+    is_own_choice = recipe.bins is not None and bins is None
+    used = np.flatnonzero(count[: recipe.bins] >= 2 if is_own_choice else count[:bins] >= FEWEST_IN_PLAIN_RING)
     if len(used) == 0:
-        raise InputError("No 50 pc bin holds enough members for the paper's recipe. Use the default profile.")
-    rms, centres = np.sqrt(squares[used] / count[used]), (used + 0.5) * PAPER_BIN_PC
-    return DispersionProfile(stars.label, True, centres, rms, rms - PAPER_ERROR_KMS, rms + PAPER_ERROR_KMS, count[used])
+        raise InputError(
+            f"No {recipe.bin_pc:g} pc bin holds enough members for the paper's recipe. Use the default profile."
+        )
+    rms, error = np.sqrt(squares[used] / count[used]), recipe.sigma_err_kms
+    centres = (used + 0.5) * recipe.bin_pc
+    return DispersionProfile(stars.label, True, centres, rms, rms - error, rms + error, count[used])
+
+
+def _require_bins(bins: int) -> None:
+    require_between("bins", bins, 1, MOST_BINS)
+    if not isinstance(bins, int | np.integer):
+        raise InputError(f"bins must be a whole number, not {bins!r}.")
 
 
 def dispersion_profile(
     members: Membership, as_published: bool = False, *, bins: int | None = None, bin_pc: float | None = None
 ) -> DispersionProfile:
-    """σ in rings, by maximum likelihood with each star's error and the membership cut accounted for.
+    """σ in rings, by maximum likelihood with each star's error and the way that members were chosen accounted for.
 
-    By default the `bins` rings hold equal information, so they widen where the cut leaves little.
-    `bin_pc` gives rings of one width instead. `as_published` gives the plain rms of Serra et al. in as many
-    50 pc bins as they fitted, or in the first `bins` that hold ten stars.
+    Parameters
+    ----------
+    members : Membership
+    as_published : bool
+        Give instead the plain rms of Serra et al., in as many 50 pc bins as they fitted.
+    bins : int, optional
+        The number of rings. They hold equal information, so they widen where a cut leaves little. By default it grows
+        as the square root of the number of stars, up to 24.
+    bin_pc : float, optional
+        Rings of this width instead.
+
+    Returns
+    -------
+    DispersionProfile
     """
+    if not isinstance(members, Membership):
+        raise InputError("A profile needs to know who is a member: pass it the result of find_members(stars).")
     if as_published:
-        return _published_profile(members, bins)
+        return recipe_profile(members, serra_recipe(members.stars.galaxy), bins)
     sample = members.sample
     outwards = np.argsort(sample.radius_pc)
     radius, information = sample.radius_pc[outwards], sample.information[outwards] + 1e-12
@@ -88,7 +147,7 @@ def dispersion_profile(
         ring = (radius / bin_pc).astype(np.intp)
     else:
         bins = int(np.clip(np.sqrt(information.sum()) / 2, min(4, 1 + len(radius) // 6), 24)) if bins is None else bins
-        require_between("bins", bins, 1, MOST_BINS)
+        _require_bins(bins)
         ring = (bins * (np.cumsum(information) - information / 2) / information.sum()).astype(np.intp)
     starts = np.flatnonzero(np.diff(ring, prepend=-1))
     signed_root = sample.signed_root(np.add.reduceat(sample.ln_likelihood[:, outwards], starts, axis=1).T)
