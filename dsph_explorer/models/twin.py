@@ -1,20 +1,27 @@
-"""The mass-anisotropy degeneracy made visible: the isotropic model that has another model's dispersion profile."""
+"""The mass-anisotropy degeneracy made visible: for any orbits, the halo that gives one dispersion profile."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dsph_explorer.caching import cached
+from dsph_explorer.models.anisotropy import AnisotropyProfile
 from dsph_explorer.models.gravity import Gravity, MassFollowsLight
-from dsph_explorer.models.jeans import JeansModel, sigma_los
+from dsph_explorer.models.jeans import JeansModel
+from dsph_explorer.models.moments import Solver
 from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import Array
 
-# The radii at which the profiles are matched, and the scales of the spheres that match them, in units of the largest.
-MATCHED = np.linspace(0.15, 1, 24) ** 2
-SCALES = np.geomspace(0.01, 4, 14)
-# A penalty on the weights, which spreads the mass over neighbouring spheres, so that it changes smoothly with β.
-RIDGE = 0.01
+# The scales of the spheres that make up the halo, in units of the tracer's deprojected half-light radius.
+SCALES = np.geomspace(0.1, 6, 12)
+# A penalty on the weights, which shares the mass among neighbouring spheres, so that it changes smoothly with β.
+RIDGE = 0.02
+
+
+def _shares_within(radius_pc: Array, scales_pc: Array | tuple[float, ...]) -> Array:
+    """The share of each Plummer sphere's mass inside each radius, along a new last axis."""
+    squared = np.square(radius_pc)[..., None]
+    sine_squared = squared / (squared + np.square(scales_pc))
+    return sine_squared * np.sqrt(sine_squared)
 
 
 @dataclass(frozen=True)
@@ -30,29 +37,23 @@ class PlummerSpheres(Gravity):
     scales_pc: tuple[float, ...]
 
     def dynamical_mass(self, radius_pc: Array, stellar_msun: Array) -> Array:
-        sine = radius_pc[..., None] / np.hypot(radius_pc[..., None], self.scales_pc)
-        return (sine * sine * sine) @ self.masses_msun + stellar_msun
+        return _shares_within(radius_pc, self.scales_pc) @ self.masses_msun + stellar_msun
 
 
-@cached(16)
-def _responses(tracer: Tracer, largest_pc: float) -> tuple[Array, Array]:
-    """The isotropic σ² at the matched radii that the stars give, and that one solar mass in each sphere adds."""
-    radius_pc, weightless = largest_pc * MATCHED, tracer.varied(mass_msun=0.0)
-    spheres = [sigma_los(radius_pc, weightless, PlummerSpheres((1.0,), (scale,))) for scale in largest_pc * SCALES]
-    return sigma_los(radius_pc, tracer, MassFollowsLight()) ** 2, np.transpose(spheres) ** 2
+def matched_model(
+    tracer: Tracer, anisotropy: AnisotropyProfile, radius_pc: Array, sigma_kms: Array, err_kms: Array
+) -> JeansModel:
+    """These stars and orbits, in the halo of any shape that comes closest to a dispersion profile.
 
-
-def isotropic_twin(model: JeansModel, largest_pc: float) -> JeansModel:
-    """The same stars on isotropic orbits, in the halo that comes closest to giving them the same σ_los(R).
-
-    σ² is linear in the mass, so this is a linear fit. The density is kept positive and falling outwards, so a deep
-    central dip, as very tangential orbits make, cannot be matched.
+    σ² is linear in the mass, so this is a linear fit. The density is kept positive and falling outwards. Very radial
+    orbits would need a hollow halo, and so cannot match a flat profile.
 
     Parameters
     ----------
-    model : JeansModel
-    largest_pc : float
-        The profiles are matched out to this projected radius.
+    tracer : Tracer
+    anisotropy : AnisotropyProfile
+    radius_pc, sigma_kms, err_kms : ndarray of shape (radii,)
+        The profile. An error may be infinite.
 
     Returns
     -------
@@ -60,11 +61,14 @@ def isotropic_twin(model: JeansModel, largest_pc: float) -> JeansModel:
     """
     from scipy.optimize import nnls
 
-    largest_pc = min(largest_pc, 0.95 * model.tracer.edge_pc)
-    of_stars, of_spheres = _responses(model.tracer, largest_pc)
-    wanted = np.maximum(model.sigma_los(largest_pc * MATCHED) ** 2, 1e-12)
-    relative = of_spheres / wanted[:, None]
-    size = np.linalg.norm(relative, axis=0)
-    design = np.vstack([relative / size, RIDGE * np.eye(len(SCALES))])
-    masses_msun = nnls(design, np.append(1 - of_stars / wanted, 0 * SCALES))[0] / size
-    return JeansModel(model.tracer, PlummerSpheres(tuple(masses_msun.tolist()), tuple((largest_pc * SCALES).tolist())))
+    solver, scales_pc = Solver(radius_pc, tracer, anisotropy.least()), SCALES * tracer.half_light_3d_pc
+    # One batch: the stars alone, and then one solar mass in each sphere.
+    spheres = _shares_within(solver.grid.x[0] * solver.scale_pc, scales_pc).T
+    masses_msun = np.vstack([tracer.mass_msun * solver.grid.enclosed, spheres])
+    variance = solver.sigma_los(MassFollowsLight(), masses_msun, anisotropy) ** 2
+    weight = 1 / (err_kms * (2 * sigma_kms + err_kms))
+    responses = variance[1:] * weight
+    size = np.linalg.norm(responses, axis=1) + 1e-300
+    design = np.vstack([responses.T / size, RIDGE * np.eye(len(SCALES))])
+    weights = nnls(design, np.append((sigma_kms**2 - variance[0]) * weight, 0 * SCALES))[0]
+    return JeansModel(tracer, PlummerSpheres(tuple((weights / size).tolist()), tuple(scales_pc.tolist())), anisotropy)

@@ -1,6 +1,6 @@
 """Dispersion profiles and the mass models that are fitted to them (Serra et al. Figs 8 to 14)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from contourpy import contour_generator
 
 from dsph_explorer.analysis.dispersion import DispersionProfile
 from dsph_explorer.analysis.mass.binned import BinnedFit
+from dsph_explorer.analysis.mass.kurtosis import KurtosisProfile
 from dsph_explorer.inference.priors import LogUniform
 from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.plots.chart import (
@@ -29,21 +30,38 @@ from dsph_explorer.plots.chart import (
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.units import Array, G
 
+# Wide enough for the flattest velocities that orbits give, and for most of the peaked ones.
+KURTOSIS_AXIS = Axis("Kurtosis κ", 1.8, 5.2)
+# Residuals beyond this are drawn at the frame.
+LARGEST_RESIDUAL = 6
+
 
 class Curve(NamedTuple):
+    """A model, and how it is drawn. In a mapping of curves, one whose name begins with "_" stays out of the key."""
+
     model: JeansModel
     colour: str
     dash: Dash = "solid"
+    width: float = 2.5
+
+
+def _lines(radius_pc: Array, curves: Mapping[str, Curve], values: Callable[[JeansModel], Array]) -> dict[str, Layer]:
+    return {
+        name: Line(radius_pc, values(model), colour, "" if name.startswith("_") else name, width, dash)
+        for name, (model, colour, dash, width) in curves.items()
+    }
 
 
 class Series(NamedTuple):
+    """A dispersion profile, and how it is drawn."""
+
     profile: DispersionProfile
     colour: str = INK
     hollow: bool = False
 
 
 def series_layers(series: Mapping[str, Series], top_kms: float) -> dict[str, Layer]:
-    """A bin that sets no upper limit has a bar to the top of the frame."""
+    """Points and error bars. A bin that sets no upper limit has a bar to the top of the frame."""
     layers: dict[str, Layer] = {}
     for label, (profile, colour, hollow) in series.items():
         bars = strokes(
@@ -57,38 +75,58 @@ def series_layers(series: Mapping[str, Series], top_kms: float) -> dict[str, Lay
 
 
 def dispersions(title: str, extent: Extent, series: Mapping[str, Series], curves: Mapping[str, Curve]) -> Chart:
-    """A curve whose name begins with an underscore stays out of the key."""
+    """σ against radius: measured profiles, and the curves of models."""
     radii = extent.curve_radii_pc
-    layers = series_layers(series, extent.sigma_axis.high)
-    for label, (model, colour, dash) in curves.items():
-        layers[label] = Line(radii, model.sigma_los(radii), colour, "" if label.startswith("_") else label, 2.5, dash)
+    layers = series_layers(series, extent.sigma_axis.high) | _lines(radii, curves, lambda model: model.sigma_los(radii))
     return Chart(extent.titled(title), extent.radius_axis, extent.sigma_axis, layers)
 
 
+def kurtoses(extent: Extent, profile: KurtosisProfile, curves: Mapping[str, Curve]) -> Chart:
+    """κ against radius: the measured profile, and the curves of models."""
+    radii = extent.curve_radii_pc
+
+    def kurtosis(model: JeansModel) -> Array:
+        values = model.kurtosis(radii)
+        return np.where(values > 0, np.minimum(values, 10), np.nan)
+
+    layers: dict[str, Layer] = {
+        "Gaussian": Line([0, extent.galaxy_pc], [3, 3], GREY, "Gaussian", 1),
+        "data bars": Line(
+            *strokes((profile.radius_pc, profile.low), (profile.radius_pc, profile.high)), INK, width=1.2
+        ),
+        "data": Points(profile.radius_pc, profile.kurtosis, INK, "data", size=6),
+    }
+    layers |= _lines(radii, curves, kurtosis)
+    return Chart(extent.titled("Shape of the velocities"), extent.radius_axis, KURTOSIS_AXIS, layers)
+
+
 def residuals(extent: Extent, profile: DispersionProfile, curves: Mapping[str, Curve]) -> Chart:
+    """How far each ring lies from each of one or two models, in standard deviations."""
     layers: dict[str, Layer] = {"band": Area(*between([0, extent.galaxy_pc], -1, 1), GREY, "± 1σ")}
+    furthest = LARGEST_RESIDUAL - 0.2
     for (label, curve), marker in zip(curves.items(), ("circle", "triangle"), strict=False):
-        misses = profile.residuals(curve.model.sigma_los(profile.radius_pc)).clip(-5.8, 5.8)
+        misses = profile.residuals(curve.model.sigma_los(profile.radius_pc)).clip(-furthest, furthest)
         layers[label] = Points(profile.radius_pc, misses, curve.colour, label, marker, size=7)  # type: ignore[arg-type]
-    return Chart(extent.titled("Residuals"), extent.radius_axis, Axis("(data − model) / error", -6, 6), layers)
+    axis = Axis("(data − model) / error", -LARGEST_RESIDUAL, LARGEST_RESIDUAL)
+    return Chart(extent.titled("Residuals"), extent.radius_axis, axis, layers)
 
 
 def log_axes(extent: Extent, label: str, typical: float, decades: tuple[int, int]) -> tuple[Axis, Axis]:
+    """Axes of radius in space, and of a quantity from so many `decades` below its `typical` value to so many above."""
     radii, middle = extent.mass_radii_pc, round(np.log10(typical))
     y = Axis(label, 10.0 ** (middle - decades[0]), 10.0 ** (middle + decades[1]), log=True)
     return Axis("Radius r (pc)", radii[0], radii[-1], log=True), y
 
 
 def mass_axes(extent: Extent) -> tuple[Axis, Axis]:
+    """Axes of radius in space and of enclosed mass."""
     return log_axes(extent, "M(<r) (M☉)", extent.width_kms**2 * extent.galaxy_pc / G, (3, 2))
 
 
 def enclosed_mass(extent: Extent, curves: Mapping[str, Curve]) -> Chart:
+    """Each model's dynamical mass against radius."""
     radii = extent.mass_radii_pc
-    layers: dict[str, Layer] = {
-        label: Line(radii, np.maximum(model.dynamical_mass(radii), 1), colour, label, 2.5, dash)
-        for label, (model, colour, dash) in curves.items()
-    }
+    layers = _lines(radii, curves, lambda model: np.maximum(model.dynamical_mass(radii), 1))
     return Chart(extent.titled("Enclosed mass"), *mass_axes(extent), layers)
 
 
@@ -100,6 +138,7 @@ def _parameter_axis(fit: BinnedFit, name: str, values: Array) -> tuple[Axis, Arr
 
 
 def chi2_profile(fit: BinnedFit, name: str) -> Chart:
+    """The least χ² at each value of one parameter (Figs 10 and 11)."""
     values, chi2 = fit.chi2_profile(name)
     axis, x = _parameter_axis(fit, name, values)
     layers: dict[str, Layer] = {
@@ -112,6 +151,7 @@ def chi2_profile(fit: BinnedFit, name: str) -> Chart:
 
 
 def chi2_surface(fit: BinnedFit, x_name: str, y_name: str) -> Chart:
+    """Contours of the least χ² in two parameters."""
     x_values, y_values, chi2 = fit.chi2_surface(x_name, y_name)
     (x_axis, x), (y_axis, y) = _parameter_axis(fit, x_name, x_values), _parameter_axis(fit, y_name, y_values)
     # A rim of hopeless fits closes the contours at the frame.

@@ -2,29 +2,36 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
+import numpy as np
+
+from dsph_explorer.analysis.dispersion import DispersionProfile
 from dsph_explorer.analysis.mass.binned import BinnedFit
-from dsph_explorer.analysis.mass.building import build_space, sized_tracer
-from dsph_explorer.analysis.mass.fit import fit_jeans
+from dsph_explorer.analysis.mass.kurtosis import KurtosisProfile, kurtosis_profile
 from dsph_explorer.analysis.mass.model_space import ModelSpace
+from dsph_explorer.analysis.mass.spec import JeansSpec
+from dsph_explorer.caching import cached
 from dsph_explorer.data.galaxy import Galaxy
-from dsph_explorer.data.recipes import serra_recipe
-from dsph_explorer.models.anisotropy import ANISOTROPIES, ConstantAnisotropy
+from dsph_explorer.models.anisotropy import ANISOTROPIES, ISOTROPIC, AnisotropyProfile, ConstantAnisotropy
 from dsph_explorer.models.estimators import wolf_mass_msun
-from dsph_explorer.models.gravity import GRAVITIES, Halo
+from dsph_explorer.models.gravity import GRAVITIES, Gravity, Halo
 from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.models.parameters import Component, parameters_of
 from dsph_explorer.models.tracers import TRACERS, Plummer, Tracer
+from dsph_explorer.models.twin import matched_model
 from dsph_explorer.state.rules import ControlRule
 from dsph_explorer.state.settings.mass import AUTOMATIC, setting_names
 from dsph_explorer.state.snapshot import Snapshot
+from dsph_explorer.units import Array
 
 Pairs = tuple[tuple[str, Any], ...]
 # The page draws a model of each kind. These are also the names of the settings that choose their classes.
 Which = Literal["halo", "mond"]
 # The first guess at the halo has this share of Wolf's mass, so that there is something left to fit.
 GUESSED_SHARE = 0.7
+# At how many radii two models' dispersions are made to agree.
+TWIN_RADII = 20
 
 
 def has_mond(snapshot: Snapshot) -> bool:
@@ -59,43 +66,40 @@ def held_values(snapshot: Snapshot, *components: type[Component] | None) -> dict
     }
 
 
-def tracer_choice(snapshot: Snapshot, as_published: bool) -> Any:
-    kind = tracer_kind(snapshot, as_published)
-    shape = {name.removeprefix("tracer."): value for name, value in held_values(snapshot, kind).items()}
-    return kind and sized_tracer(snapshot.stars.galaxy, kind, **shape)
-
-
 def held(snapshot: Snapshot, key: str) -> Pairs:
     return tuple((name.partition(".")[2], value) for name, value in held_values(snapshot, GRAVITIES[key]).items())
 
 
-def with_dicts(function: Any, *args: Any, priors: Pairs = (), fixed: Pairs = (), **options: Any) -> Any:
-    return function(*args, priors=dict(priors), fixed=dict(fixed), **options)
+def components(snapshot: Snapshot, which: Which) -> tuple[type[Gravity], type[Tracer] | None, type[AnisotropyProfile]]:
+    """The classes of the sliders' gravity, light profile and anisotropy."""
+    return GRAVITIES[snapshot[which]], tracer_kind(snapshot, snapshot.as_published), ANISOTROPIES[snapshot["orbits"]]
 
 
-def best_fit(snapshot: Snapshot, which: Which) -> BinnedFit:
-    rise = tuple((name, snapshot[name]) for name in ("beta_rise", "beta_radius_pc") if snapshot["beta_rise"])
-    return snapshot.cached(
-        with_dicts, fit_jeans, snapshot.members, snapshot[which], snapshot.as_published, binned=True,
-        tracer=tracer_choice(snapshot, snapshot.as_published), fixed=held(snapshot, snapshot[which]) + rise,
-        bins=None if snapshot.as_published else snapshot.bins,
+def _spec(galaxy: Galaxy, kinds: tuple[Any, ...], as_published: bool, bins: int | None, fixed: Pairs) -> JeansSpec:
+    gravity, tracer, anisotropy = kinds
+    return JeansSpec.of(
+        galaxy, gravity, as_published, binned=True, bins=bins, tracer=tracer, fixed=dict(fixed),
+        anisotropy=None if anisotropy is ConstantAnisotropy else anisotropy,
     )  # fmt: skip
 
 
-def _build(galaxy: Galaxy, as_published: bool, gravity: Any, tracer: Any, anisotropy: Any, fixed: Pairs) -> ModelSpace:
-    recipe = serra_recipe(galaxy) if as_published else None
-    return build_space(
-        galaxy, gravity, tracer=tracer, anisotropy=anisotropy, fixed=dict(fixed), binned=True, recipe=recipe
-    )
+def spec(snapshot: Snapshot, which: Which) -> JeansSpec:
+    """The binned fit whose models the sliders move through."""
+    chosen = components(snapshot, which)
+    fixed = held_values(snapshot, *chosen)
+    if chosen[2] is ConstantAnisotropy and not snapshot["beta_rise"]:
+        fixed.pop("anisotropy.beta_radius_pc", None)  # its slider is hidden, so it must not move the paper's rise
+    bins = None if snapshot.as_published else snapshot.bins
+    return snapshot.cached(_spec, snapshot.stars.galaxy, chosen, snapshot.as_published, bins, tuple(fixed.items()))
+
+
+def best_fit(snapshot: Snapshot, which: Which) -> BinnedFit:
+    """The best binned fit of the halo or of MOND."""
+    return cast(BinnedFit, snapshot.result(spec(snapshot, which), snapshot.members))
 
 
 def _space(snapshot: Snapshot, which: Which) -> ModelSpace:
-    tracer, anisotropy = tracer_kind(snapshot, snapshot.as_published), ANISOTROPIES[snapshot["orbits"]]
-    components = GRAVITIES[snapshot[which]], tracer, anisotropy
-    fixed = held_values(snapshot, *components)
-    if anisotropy is ConstantAnisotropy and not snapshot["beta_rise"]:
-        fixed.pop("anisotropy.beta_radius_pc", None)  # its slider is hidden, so it must not move the paper's rise
-    return snapshot.cached(_build, snapshot.stars.galaxy, snapshot.as_published, *components, tuple(fixed.items()))
+    return snapshot.cached(JeansSpec.space, spec(snapshot, which), snapshot.stars.galaxy)
 
 
 def _round_guess(space: ModelSpace, sigma_kms: float) -> dict[str, float]:
@@ -138,13 +142,45 @@ def _model_at(space: ModelSpace, values: Pairs) -> JeansModel:
     return space.model(dict(values))
 
 
+def kurtosis(snapshot: Snapshot) -> KurtosisProfile:
+    """The members' kurtosis in rings."""
+    return snapshot.cached(kurtosis_profile, snapshot.members)
+
+
+@cached(16)
+def _isotropic_match(profile: DispersionProfile, tracer: Tracer) -> tuple[JeansModel, Array, Array]:
+    """The best isotropic model, and its σ at radii that span the profile."""
+    inside = profile.radius_pc < tracer.edge_pc
+    err_kms = np.maximum(profile.high_kms - profile.low_kms, 1e-3)[inside] / 2
+    model = matched_model(tracer, ISOTROPIC, profile.radius_pc[inside], profile.sigma_kms[inside], err_kms)
+    radius_pc = np.linspace(0.5 * profile.radius_pc[0], profile.radius_pc[inside][-1], TWIN_RADII)
+    return model, radius_pc, model.sigma_los(radius_pc)
+
+
+def _twin(profile: DispersionProfile, tracer: Tracer, anisotropy: AnisotropyProfile) -> tuple[JeansModel, JeansModel]:
+    isotropic, radius_pc, sigma_kms = _isotropic_match(profile, tracer)
+    return isotropic, matched_model(tracer, anisotropy, radius_pc, sigma_kms, np.ones(TWIN_RADII))
+
+
+def twins(snapshot: Snapshot) -> tuple[JeansModel, JeansModel] | None:
+    """Two models with one σ profile, that of the data: one isotropic, and one with the sliders' β(r).
+
+    None where they would be the same model, or the stars give no profile to match.
+    """
+    model, profile = slider_model(snapshot, "halo"), snapshot.profile(snapshot.as_published)
+    rings = (profile.radius_pc < model.tracer.edge_pc) & np.isfinite(profile.high_kms)
+    if not (snapshot.members.is_resolved and rings.sum() > 1 and np.any(model.anisotropy.at(profile.radius_pc))):
+        return None
+    return snapshot.cached(_twin, profile, model.tracer, model.anisotropy)
+
+
 def best_values(snapshot: Snapshot) -> dict[str, float]:
     """The sliders' settings at the best fits. MOND has a β of its own, and shares the rest of the halo's β(r)."""
     best: dict[str, float] = {}
     for which in kinds(snapshot):
         fit = best_fit(snapshot, which)
         for parameter, name in sliders_of(_space(snapshot, which)).items():
-            value = fit.intervals[parameter.partition(".")[2]].value
+            value = fit.intervals[parameter].value
             best.setdefault("mond_beta" if (which, name) == ("mond", "beta") else name, float(f"{value:.4g}"))
     return best
 

@@ -1,100 +1,153 @@
 """The Mass page: models under sliders, and their best binned fits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
-from dsph_explorer.inference.posterior import Interval
-from dsph_explorer.models.gravity import GRAVITIES
+from dsph_explorer.analysis.mass.binned import BinnedFit
+from dsph_explorer.errors import NotApplicable
+from dsph_explorer.models.anisotropy import ConstantAnisotropy
 from dsph_explorer.models.jeans import JeansModel
-from dsph_explorer.models.parameters import parameters_of
+from dsph_explorer.models.parameters import Component, parameters_of
 from dsph_explorer.plots import mass as plots
-from dsph_explorer.plots.chart import BLUE, ORANGE, Chart, Table
-from dsph_explorer.state import mass, posterior
+from dsph_explorer.plots.chart import BLUE, ORANGE, PINK, Chart, Table
+from dsph_explorer.state import mass
 from dsph_explorer.state.explorer import Explorer
+from dsph_explorer.state.settings.mass import registered_kinds, setting_names
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views import membership
-from dsph_explorer.views.base import Button, Control, Page, View
+from dsph_explorer.views.base import Answer, Button, Control, Link, Page, Section, View
+from dsph_explorer.views.simulation import simulation_section
+from dsph_explorer.wording import mass_text
 
-JEANS = "d(ν σᵣ²)/dr + 2β ν σᵣ² / r = −ν g"
 HALO_SLIDERS = ("beta", "mass_to_light", "rho_msun_pc3", "radius_pc")
-
-
-def kinds(snapshot: Snapshot) -> list[str]:
-    return ["halo", "mond"] if mass.has_mond(snapshot) else ["halo"]
+LOOKS = {"halo": ("halo", BLUE), "mond": ("MOND", ORANGE)}
+NEEDS_LUMINOSITY = "MOND needs the galaxy's luminosity: give it on the Data page."
+BEST_FIT = (Button("Jump to best fit", Explorer.jump_to_best_fit, is_main=True),)
+kinds = mass.kinds
 
 
 def _curves(snapshot: Snapshot) -> dict[str, plots.Curve]:
-    looks = {"halo": ("halo", BLUE), "mond": ("MOND", ORANGE)}
-    return {looks[kind][0]: plots.Curve(mass.slider_model(snapshot, kind), looks[kind][1]) for kind in kinds(snapshot)}
+    return {
+        LOOKS[kind][0]: plots.Curve(mass.slider_model(snapshot, kind), LOOKS[kind][1]) for kind in mass.kinds(snapshot)
+    }
 
 
 def _all_curves(snapshot: Snapshot) -> dict[str, plots.Curve]:
-    pinned = (
-        {f"pinned {name}": curve._replace(dash="dotted") for name, curve in _curves(snapshot.at_pin).items()}
-        if snapshot.at_pin
-        else {}
-    )
-    return pinned | membership.true_curve(snapshot) | _curves(snapshot)
+    curves = {}
+    if snapshot.show_twins and (twins := mass.twins(snapshot)):
+        curves["twin, β = 0"] = plots.Curve(twins[0], PINK, "dotted", 2)
+        curves["twin, this β"] = plots.Curve(twins[1], PINK, "solid", 1.5)
+    if snapshot.at_pin:
+        curves |= {f"pinned {name}": curve._replace(dash="dotted") for name, curve in _curves(snapshot.at_pin).items()}
+    return curves | membership.true_curve(snapshot) | _curves(snapshot)
 
 
 def _jeans(snapshot: Snapshot) -> Chart:
-    series = {
-        "plain rms (paper)" if snapshot.as_published else "data": plots.Series(snapshot.profile(snapshot.as_published))
-    }
+    name = "plain rms (paper)" if snapshot.as_published else "data"
+    series = {name: plots.Series(snapshot.profile(snapshot.as_published))}
     return plots.dispersions("Jeans models", snapshot.extent, series, _all_curves(snapshot))
 
 
 def true_model(snapshot: Snapshot) -> JeansModel | None:
+    """A simulated galaxy's own model, once it is revealed."""
     return next((curve.model for curve in membership.true_curve(snapshot).values()), None)
 
 
+def _chi2_at_sliders(snapshot: Snapshot, which: mass.Which) -> float:
+    profile = snapshot.profile(snapshot.as_published)
+    return float((profile.residuals(mass.slider_model(snapshot, which).sigma_los(profile.radius_pc)) ** 2).sum())
+
+
 def _scores(snapshot: Snapshot) -> Table:
-    profile, models = snapshot.profile(snapshot.as_published), [curve.model for curve in _curves(snapshot).values()]
-    chi2 = [(profile.residuals(model.sigma_los(profile.radius_pc)) ** 2).sum() for model in models]
+    curves, bins = _curves(snapshot), len(snapshot.profile(snapshot.as_published).radius_pc)
     rows = [
-        (f"χ², {len(profile.radius_pc)} bins", *(f"{value:,.1f}" for value in chi2)),
-        ("M300 (10⁶ M☉)", *(f"{model.m300_msun / 1e6:.3g}" for model in models)),
-        ("Half-light mass (10⁶ M☉)", *(f"{model.half_light_mass_msun / 1e6:.3g}" for model in models)),
+        (f"χ², {bins} bins", *(f"{_chi2_at_sliders(snapshot, kind):,.1f}" for kind in mass.kinds(snapshot))),
+        ("M300", *(mass_text(curve.model.m300_msun) for curve in curves.values())),
+        ("Half-light mass", *(mass_text(curve.model.half_light_mass_msun) for curve in curves.values())),
     ]
-    remarks = [f"The true M300 is {truth.m300_msun / 1e6:.3g} × 10⁶ M☉."] if (truth := true_model(snapshot)) else []
-    remarks += [] if mass.has_mond(snapshot) else ["MOND needs the galaxy's luminosity: give it on the Data page."]
-    return Table(
-        f"At the sliders · {snapshot.stars.label}", rows, ("", *_curves(snapshot)), remarks, snapshot.members.warnings
-    )
+    remarks = [f"The true M300 is {mass_text(truth.m300_msun)}."] if (truth := true_model(snapshot)) else []
+    remarks += [f"Fitted to {snapshot.members.description}."] + [NEEDS_LUMINOSITY] * (not mass.has_mond(snapshot))
+    return Table(f"At the sliders · {snapshot.stars.label}", rows, ("", *curves), remarks, snapshot.members.warnings)
+
+
+def _m300_text(fit: BinnedFit) -> str:
+    low, value, high = fit.intervals["m300_msun"]
+    return mass_text(value, (low, high)) if fit.members.is_resolved else f"under {mass_text(high)}"
+
+
+def _mass_to_light_text(fit: BinnedFit) -> str:
+    interval = fit.intervals["mass_to_light"]
+    return f"{interval}" if fit.members.is_resolved else f"under {interval.high:.3g}"
 
 
 def _best(snapshot: Snapshot) -> Table:
-    fits = [mass.best_fit(snapshot, kind) for kind in kinds(snapshot)]
-    m300 = Interval(*(value / 1e6 for value in fits[0].intervals["m300_msun"]))
-    rows = [
-        ("Halo χ²", f"{fits[0].chi2:.1f}"),
-        ("M300 (10⁶ M☉)", f"{m300}"),
-        ("Halo β", f"{fits[0].intervals['beta']:.2f}"),
-    ]
-    for fit in fits[1:]:
-        rows += [
-            ("MOND χ²", f"{fit.chi2:.1f}"),
-            ("MOND M/L", f"{fit.intervals['mass_to_light']}"),
-            ("MOND β", f"{fit.intervals['beta']:.2f}"),
-        ]
+    rows = []
+    for kind in mass.kinds(snapshot):
+        fit, name = mass.best_fit(snapshot, kind), "Halo" if kind == "halo" else "MOND"
+        rows += [(f"{name} χ²", f"{fit.chi2:.1f}")]
+        rows += [("M300", _m300_text(fit)) if kind == "halo" else ("MOND M/L", _mass_to_light_text(fit))]
+        orbits = [parameter for parameter in fit.space.priors if parameter.startswith("anisotropy.")]
+        rows += [(f"{name} {fit.space.symbol(parameter)}", f"{fit.intervals[parameter]:.2f}") for parameter in orbits]
     return Table(f"Best fits · {snapshot.stars.label}", rows)
+
+
+def _answer(snapshot: Snapshot) -> Answer:
+    kinds, members = mass.kinds(snapshot), snapshot.members
+    at_sliders = f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}"
+    if snapshot.is_draft and not all(snapshot.has_result(mass.spec(snapshot, kind), members) for kind in kinds):
+        return Answer(f"{at_sliders}.")
+    link = Link("Fit star by star", "posterior")
+    halo = mass.spec(snapshot, "halo").space(snapshot.stars.galaxy)
+    if len(snapshot.profile(snapshot.as_published).radius_pc) < len(halo.priors):
+        return Answer(f"{at_sliders}. These stars fill too few bins to find a best one.", link)
+    fits = [mass.best_fit(snapshot, kind) for kind in kinds]
+    text = f"{at_sliders}; the best has {fits[0].chi2:.1f}, with M300 {_is(fits[0])}{_m300_text(fits[0])}."
+    for fit in fits[1:]:
+        text += f" MOND's best has {fit.chi2:.1f}, with M/L {_is(fit)}{_mass_to_light_text(fit)}."
+    return Answer(text, link, is_warning=not members.is_resolved)
+
+
+def _is(fit: BinnedFit) -> str:
+    return "= " if fit.members.is_resolved else ""
+
+
+def _fitted(fit: BinnedFit, name: str) -> str:
+    """The parameter that stands where the default models have `name`: other classes may call it otherwise."""
+    if name == "beta":
+        orbits = [parameter for parameter in fit.space.priors if parameter.startswith("anisotropy.")]
+        if not orbits:
+            raise NotApplicable("This anisotropy has no free parameter. Choose another χ² profile.")
+        return orbits[0]
+    if name == "mass_to_light":
+        return "stars.mass_to_light"
+    return f"halo.{name}" if f"halo.{name}" in fit.space.priors else "halo.mass_msun"
 
 
 def _chi2(snapshot: Snapshot, is_surface: bool) -> Chart:
     kind, name = snapshot.chi2_of.split()
-    fit = mass.best_fit(snapshot, kind)
+    if kind not in mass.kinds(snapshot):
+        raise NotApplicable(NEEDS_LUMINOSITY)
+    fit = mass.best_fit(snapshot, "mond" if kind == "mond" else "halo")
     if not is_surface:
-        return snapshot.cached(plots.chi2_profile, fit, name)
+        return snapshot.cached(plots.chi2_profile, fit, _fitted(fit, name))
     pair = ("mass_to_light", "beta") if kind == "mond" else ("radius_pc", "beta" if name == "beta" else "rho_msun_pc3")
-    return snapshot.cached(plots.chi2_surface, fit, *pair)
+    return snapshot.cached(plots.chi2_surface, fit, _fitted(fit, pair[0]), _fitted(fit, pair[1]))
 
 
 VIEWS = {
     "jeans": View(
         _jeans,
         "Gravity g holds up the stars' pressure. A halo adds dark mass; MOND strengthens the stars' own gravity "
-        "instead. Radial orbits (β > 0) raise the centre and lower the outskirts, which can mimic a different mass.",
-        JEANS,
+        "instead. Radial orbits (β > 0) raise the centre and lower the outskirts, which can mimic a different mass: "
+        "move β, and two twins appear whose halos are reshaped to give the data's σ, with that β and with β = 0.",
+        "d(ν σᵣ²)/dr + 2β ν σᵣ² / r = −ν g",
+        HALO_SLIDERS,
+    ),
+    "kurtosis": View(
+        lambda snapshot: plots.kurtoses(snapshot.extent, mass.kurtosis(snapshot), _all_curves(snapshot)),
+        "Tangential orbits give flat-topped velocities (κ < 3) and radial ones peaked velocities (κ > 3). The twins "
+        "that share one σ profile come apart here, so the data can choose between them, and between their masses.",
+        "κ = ⟨v⁴⟩ / σ⁴;  d(ν⟨vᵣ⁴⟩)/dr + 2β ν⟨vᵣ⁴⟩ / r = −3 ν σᵣ² g",
         HALO_SLIDERS,
     ),
     "residuals": View(
@@ -112,7 +165,7 @@ VIEWS = {
     ),
     "scores": View(
         _scores,
-        "How well the sliders' models fit. A halo's M300 leaves out the stars, as the paper's does.",
+        "How well the sliders' models fit σ. A halo's M300 leaves out the stars, as the paper's does.",
         controls=HALO_SLIDERS,
     ),
     "best": View(
@@ -124,7 +177,8 @@ VIEWS = {
     ),
     "chi2_profile": View(
         partial(_chi2, is_surface=False),
-        "The best χ² that remains when one parameter is held and the others are refitted.",
+        "The best χ² that remains when one parameter is held and the others are refitted. The best fits' limits are "
+        "where it crosses the dashed line: the extremes of the joint 68% region.",
         "Δχ² = χ² − least χ²",
         ("chi2_of", "as_published"),
         is_slow=True,
@@ -139,62 +193,67 @@ VIEWS = {
 }
 
 
-def model_settings() -> list[str]:
-    """Parameters that registered models bring, beyond a halo's density and radius."""
-    names = (name for kind in GRAVITIES.values() for name in parameters_of(kind))
-    return [name for name in dict.fromkeys(names) if name not in HALO_SLIDERS]
+def component_controls(*namespaces: str) -> list[str]:
+    """The sliders of the registered components in these namespaces, or in all."""
+    chosen = [kind for kind in registered_kinds() if not namespaces or kind.namespace in namespaces]
+    return list(dict.fromkeys(name for kind in chosen for name in setting_names(kind).values()))
 
 
-def prior_settings() -> list[str]:
-    names = ["rho_msun_pc3", "radius_pc", "mass_to_light", "beta", "beta_outer", "beta_radius_pc"]
-    names += [name for kind in GRAVITIES.values() for name, declared in parameters_of(kind).items() if declared.free]
-    return [f"prior_{name}" for name in dict.fromkeys(names)]
-
-
-def applies(snapshot: Snapshot, is_posterior: bool = False, only_held: bool = False) -> Mapping[Control, bool]:
-    keys = [snapshot["gravity"]] if is_posterior else [snapshot[kind] for kind in kinds(snapshot)]
+def component_applies(in_use: Iterable[type[Component] | None], only_held: bool = False) -> dict[Control, bool]:
+    """Which of `component_controls` belong to these classes; with `only_held`, to parameters that fits do not vary."""
     used = {
-        n
-        for key in keys
-        for n, declared in parameters_of(GRAVITIES[key]).items()
-        if not (declared.free and (only_held or is_posterior))
+        name
+        for kind in filter(None, in_use)
+        for field, name in setting_names(kind).items()
+        if not (only_held and parameters_of(kind)[field].free)
     }
-    free = {f"prior_{name}" for name in posterior.prior_names(snapshot)}
-    return {
-        **membership.applies(snapshot),
-        **{name: name in used for name in model_settings()},
-        **{name: name in free for name in prior_settings()},
-        **dict.fromkeys(("mass_to_light", "mond_beta", "mond"), mass.has_mond(snapshot)),
-        "sersic_index": snapshot["tracer"] == "sersic",
-        "beta_radius_pc": snapshot["beta_rise"] != 0,
-    }
+    return {name: name in used for name in component_controls()}
+
+
+def model_settings() -> list[str]:
+    return [name for name in component_controls("halo", "mond") if name not in HALO_SLIDERS]
+
+
+def applies(snapshot: Snapshot, only_held: bool = False) -> Mapping[Control, bool]:
+    """Which controls mean something for the sliders' models; with `only_held`, for their best fits."""
+    in_use = [kind for which in mass.kinds(snapshot) for kind in mass.components(snapshot, which)]
+    shown = component_applies(in_use, only_held)
+    if ConstantAnisotropy in in_use:
+        shown["beta_radius_pc"] = snapshot["beta_rise"] != 0
+    has_mond = mass.has_mond(snapshot)
+    mond: dict[Control, bool] = {"mass_to_light": has_mond, "mond": has_mond, "mond_beta": has_mond and shown["beta"]}
+    return {**membership.applies(snapshot), **shown, **mond}
 
 
 def pages() -> dict[str, Page]:
-    best = (Button("Jump to best fit", Explorer.jump_to_best_fit, is_main=True),)
-    light = ["tracer", "sersic_index"]
+    """By key. The sidebar holds the sliders of every component that is registered by now."""
+    orbits = [name for name in component_controls("anisotropy") if name != "beta_rise"]
+    # A halo's strength comes first, whether that is a density or a mass.
+    halo = dict.fromkeys(["rho_msun_pc3", "mass_msun", *component_controls("halo")])
     return {
         "mass": Page(
-            "Mass",
-            ["jeans jeans scores", "jeans jeans best", "residuals mass chi2_profile"],
+            "Sliders",
+            ["jeans mass scores", "kurtosis residuals chi2_profile"],
             [
-                *HALO_SLIDERS,
-                "star_mass_msun",
-                best,
-                membership.PINNING,
-                "as_published",
-                "reveal",
-                "halo",
-                "chi2_of",
-                *light,
-                "mond",
-                *model_settings(),
-                "mond_beta",
-                "beta_rise",
-                "beta_radius_pc",
+                Section("Orbits", [*orbits, "show_twins"]),
+                Section("Halo", ["halo", *halo]),
+                Section("MOND", ["mass_to_light"]),
+                Section("Fits", [BEST_FIT, membership.PINNING, "as_published", "star_mass_msun"]),
+                Section("More orbits", ["orbits", "beta_rise", "mond_beta"], is_folded=True),
+                Section("Light profile", ["tracer", *component_controls("tracer")], is_folded=True),
+                Section("More", ["chi2_of", "bins", "method", "mond", *component_controls("mond")], is_folded=True),
+                simulation_section("simulated_halo", "simulated_stars"),
             ],
             applies,
             has_draft=True,
-            rows="1fr 1.25fr 2.1fr",
+            columns="1.6fr 1fr 1fr",
+            tab="Mass",
+            answer=_answer,
+            results={
+                "halo_best_fit": partial(mass.best_fit, which="halo"),
+                "mond_best_fit": partial(mass.best_fit, which="mond"),
+                "kurtosis_profile": mass.kurtosis,
+            },
+            is_always_saved=True,
         )
     }

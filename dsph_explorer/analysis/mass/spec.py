@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from dsph_explorer.analysis.dispersion import dispersion_profile
+from dsph_explorer.analysis.dispersion import dispersion_profile, recipe_profile
 from dsph_explorer.analysis.mass.binned import BinnedFit, fit_binned
 from dsph_explorer.analysis.mass.building import (
     AnisotropyChoice,
@@ -181,8 +181,10 @@ class JeansSpec(Spec[Membership, PosteriorFit | BinnedFit]):
         space = self.space(require_members(data).stars.galaxy)
         if 2 * (data.stars.radius_pc[data.is_member] >= space.tracer.edge_pc).sum() > data.n_members:
             raise InputError(f"Most members lie beyond the tracer's edge at {space.tracer.edge_pc:.0f} pc. Enlarge it.")
-        if self.is_binned:
-            return fit_binned(self, data, space, dispersion_profile(data, self.recipe is not None, bins=self.bins))
+        if self.recipe is not None:
+            return fit_binned(self, data, space, recipe_profile(data, self.recipe, self.bins))
+        if self.binned:
+            return fit_binned(self, data, space, dispersion_profile(data, bins=self.bins))
         return fit_unbinned(self, data, space, on_progress)
 
 

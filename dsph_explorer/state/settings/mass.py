@@ -42,6 +42,11 @@ class MassSettings(SettingGroup):
         span=(0.2, 100),
         aliases=("stars.mass_to_light",),
     )
+    show_twins = Setting[bool](
+        "Show twins with one σ profile",
+        True,
+        "When β is not 0: two halos that fit σ alike, with this β and with β = 0.",
+    )
     as_published = Setting[bool](
         "Fit as published", False, "Follow Serra et al.: their star mass, distance, centre, light profile and bins."
     )
@@ -138,11 +143,6 @@ def options_of(registry: dict[str, Any], base: type = object) -> dict[str, str]:
     return {key: kind.label for key, kind in registry.items() if issubclass(kind, base)}
 
 
-def gravity_options(base: type = object) -> dict[str, str]:
-    """The registered gravities of one kind, for a menu."""
-    return options_of(GRAVITIES, base)
-
-
 def component_settings() -> list[Setting[Any]]:
     """The menus of the registered components, and a slider for each of their parameters."""
     sliders = [
@@ -153,8 +153,10 @@ def component_settings() -> list[Setting[Any]]:
     # It differs from the generalised family only in the priors of a posterior.
     orbits = {key: label for key, label in options_of(ANISOTROPIES).items() if key != "flexible"}
     return [
-        Setting("Halo", "cored", "The sliders' dark matter.", options=gravity_options(Halo), name="halo"),
-        Setting("MOND function", "mond", "How gravity turns MONDian.", options=gravity_options(Mond), name="mond"),
+        Setting("Halo", "cored", "The sliders' dark matter.", options=options_of(GRAVITIES, Halo), name="halo"),
+        Setting(
+            "MOND function", "mond", "How gravity turns MONDian.", options=options_of(GRAVITIES, Mond), name="mond"
+        ),
         Setting("β(r)", "constant", "How the sliders' β varies with radius.", options=orbits, name="orbits"),
         Setting("Light profile", "plummer", "The stars' density profile.", options=options_of(TRACERS), name="tracer"),
         *sliders,
