@@ -98,7 +98,8 @@ def best_fit(snapshot: Snapshot, which: Which) -> BinnedFit:
     return cast(BinnedFit, snapshot.result(spec(snapshot, which), snapshot.members))
 
 
-def _space(snapshot: Snapshot, which: Which) -> ModelSpace:
+def space(snapshot: Snapshot, which: Which) -> ModelSpace:
+    """The models that the sliders move through."""
     return snapshot.cached(JeansSpec.space, spec(snapshot, which), snapshot.stars.galaxy)
 
 
@@ -115,7 +116,7 @@ def _round_guess(space: ModelSpace, sigma_kms: float) -> dict[str, float]:
 
 def halo_guess(snapshot: Snapshot, name: str) -> float:
     """A round starting value of the right size for one of the `AUTOMATIC` settings."""
-    return snapshot.cached(_round_guess, _space(snapshot, "halo"), snapshot.extent.width_kms)[name]
+    return snapshot.cached(_round_guess, space(snapshot, "halo"), snapshot.extent.width_kms)[name]
 
 
 def sliders_of(space: ModelSpace) -> dict[str, str]:
@@ -130,12 +131,12 @@ def sliders_of(space: ModelSpace) -> dict[str, str]:
 
 def slider_model(snapshot: Snapshot, which: Which) -> JeansModel:
     """The halo or MOND model that the sliders describe."""
-    space, values = _space(snapshot, which), {}
-    for parameter, name in snapshot.cached(sliders_of, space).items():
+    models, values = space(snapshot, which), {}
+    for parameter, name in snapshot.cached(sliders_of, models).items():
         value = snapshot.mond_beta if (which, name) == ("mond", "beta") else None
         value = snapshot[name] if value is None else value
         values[parameter] = halo_guess(snapshot, name) if value is None else value
-    return snapshot.cached(_model_at, space, tuple(values.items()))
+    return snapshot.cached(_model_at, models, tuple(values.items()))
 
 
 def _model_at(space: ModelSpace, values: Pairs) -> JeansModel:
@@ -179,7 +180,7 @@ def best_values(snapshot: Snapshot) -> dict[str, float]:
     best: dict[str, float] = {}
     for which in kinds(snapshot):
         fit = best_fit(snapshot, which)
-        for parameter, name in sliders_of(_space(snapshot, which)).items():
+        for parameter, name in sliders_of(space(snapshot, which)).items():
             value = fit.intervals[parameter].value
             best.setdefault("mond_beta" if (which, name) == ("mond", "beta") else name, float(f"{value:.4g}"))
     return best

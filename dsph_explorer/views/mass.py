@@ -58,6 +58,20 @@ def _chi2_at_sliders(snapshot: Snapshot, which: mass.Which) -> float:
     return float((profile.residuals(mass.slider_model(snapshot, which).sigma_los(profile.radius_pc)) ** 2).sum())
 
 
+def _best_fits(snapshot: Snapshot) -> list[BinnedFit]:
+    """One for each kind of model; none if there are too few bins, or if a draft would have to wait for them."""
+    kinds, bins = mass.kinds(snapshot), len(snapshot.profile(snapshot.as_published).radius_pc)
+    if snapshot.is_draft and not all(snapshot.has_result(mass.spec(snapshot, kind), snapshot.members) for kind in kinds):
+        return []
+    if any(bins < len(mass.space(snapshot, kind).priors) for kind in kinds):
+        return []
+    return [mass.best_fit(snapshot, kind) for kind in kinds]
+
+
+def _orbit_parameters(fit: BinnedFit) -> list[str]:
+    return [parameter for parameter in fit.space.priors if parameter.startswith("anisotropy.")]
+
+
 def _scores(snapshot: Snapshot) -> Table:
     curves, bins = _curves(snapshot), len(snapshot.profile(snapshot.as_published).radius_pc)
     rows = [
@@ -65,6 +79,12 @@ def _scores(snapshot: Snapshot) -> Table:
         ("M300", *(mass_text(curve.model.m300_msun) for curve in curves.values())),
         ("Half-light mass", *(mass_text(curve.model.half_light_mass_msun) for curve in curves.values())),
     ]
+    if fits := _best_fits(snapshot):
+        rows += [("Best χ²", *(f"{fit.chi2:.1f}" for fit in fits))]
+        rows += [
+            (f"Best {fits[0].space.symbol(name)}", *(f"{fit.intervals[name].value:.3g}" for fit in fits))
+            for name in _orbit_parameters(fits[0])
+        ]
     remarks = [f"The true M300 is {mass_text(truth.m300_msun)}."] if (truth := true_model(snapshot)) else []
     remarks += [f"Fitted to {snapshot.members.description}."] + [NEEDS_LUMINOSITY] * (not mass.has_mond(snapshot))
     return Table(f"At the sliders · {snapshot.stars.label}", rows, ("", *curves), remarks, snapshot.members.warnings)
@@ -86,36 +106,24 @@ def _best(snapshot: Snapshot) -> Table:
         fit, name = mass.best_fit(snapshot, kind), "Halo" if kind == "halo" else "MOND"
         rows += [(f"{name} χ²", f"{fit.chi2:.1f}")]
         rows += [("M300", _m300_text(fit)) if kind == "halo" else ("MOND M/L", _mass_to_light_text(fit))]
-        orbits = [parameter for parameter in fit.space.priors if parameter.startswith("anisotropy.")]
-        rows += [(f"{name} {fit.space.symbol(parameter)}", f"{fit.intervals[parameter]:.2f}") for parameter in orbits]
+        rows += [(f"{name} {fit.space.symbol(each)}", f"{fit.intervals[each]:.2f}") for each in _orbit_parameters(fit)]
     return Table(f"Best fits · {snapshot.stars.label}", rows)
 
 
 def _answer(snapshot: Snapshot) -> Answer:
-    kinds, members = mass.kinds(snapshot), snapshot.members
-    at_sliders = f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}"
-    if snapshot.is_draft and not all(snapshot.has_result(mass.spec(snapshot, kind), members) for kind in kinds):
-        return Answer(f"{at_sliders}.")
-    link = Link("Fit star by star", "posterior")
-    halo = mass.spec(snapshot, "halo").space(snapshot.stars.galaxy)
-    if len(snapshot.profile(snapshot.as_published).radius_pc) < len(halo.priors):
-        return Answer(f"{at_sliders}. These stars fill too few bins to find a best one.", link)
-    fits = [mass.best_fit(snapshot, kind) for kind in kinds]
-    text = f"{at_sliders}; the best has {fits[0].chi2:.1f}, with M300 {_is(fits[0])}{_m300_text(fits[0])}."
+    text, is_resolved = f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}", snapshot.members.is_resolved
+    fits, equals = _best_fits(snapshot), "= " * is_resolved
+    for fit in fits[:1]:
+        text += f"; the best has {fit.chi2:.1f}, with M300 {equals}{_m300_text(fit)}"
     for fit in fits[1:]:
-        text += f" MOND's best has {fit.chi2:.1f}, with M/L {_is(fit)}{_mass_to_light_text(fit)}."
-    return Answer(text, link, is_warning=not members.is_resolved)
-
-
-def _is(fit: BinnedFit) -> str:
-    return "= " if fit.members.is_resolved else ""
+        text += f". MOND's best has {fit.chi2:.1f}, with M/L {equals}{_mass_to_light_text(fit)}"
+    return Answer(f"{text}.", Link("Fit star by star", "posterior"), is_warning=not is_resolved)
 
 
 def _fitted(fit: BinnedFit, name: str) -> str:
     """The parameter that stands where the default models have `name`: other classes may call it otherwise."""
     if name == "beta":
-        orbits = [parameter for parameter in fit.space.priors if parameter.startswith("anisotropy.")]
-        if not orbits:
+        if not (orbits := _orbit_parameters(fit)):
             raise NotApplicable("This anisotropy has no free parameter. Choose another χ² profile.")
         return orbits[0]
     if name == "mass_to_light":
@@ -238,10 +246,11 @@ def pages() -> dict[str, Page]:
                 Section("Orbits", [*orbits, "show_twins"]),
                 Section("Halo", ["halo", *halo]),
                 Section("MOND", ["mass_to_light"]),
-                Section("Fits", [BEST_FIT, membership.PINNING, "as_published", "star_mass_msun"]),
+                Section("Fits", [BEST_FIT, membership.PINNING, "as_published"]),
+                Section("Members", ["method", "star_mass_msun", "bins"], is_folded=True),
                 Section("More orbits", ["orbits", "beta_rise", "mond_beta"], is_folded=True),
                 Section("Light profile", ["tracer", *component_controls("tracer")], is_folded=True),
-                Section("More", ["chi2_of", "bins", "method", "mond", *component_controls("mond")], is_folded=True),
+                Section("More", ["chi2_of", "mond", *component_controls("mond")], is_folded=True),
                 simulation_section("simulated_halo", "simulated_stars"),
             ],
             applies,

@@ -153,7 +153,7 @@ def component_settings() -> list[Setting[Any]]:
     # It differs from the generalised family only in the priors of a posterior.
     orbits = {key: label for key, label in options_of(ANISOTROPIES).items() if key != "flexible"}
     return [
-        Setting("Halo", "cored", "The sliders' dark matter.", options=options_of(GRAVITIES, Halo), name="halo"),
+        Setting("Halo profile", "cored", "The sliders' dark matter.", options=options_of(GRAVITIES, Halo), name="halo"),
         Setting(
             "MOND function", "mond", "How gravity turns MONDian.", options=options_of(GRAVITIES, Mond), name="mond"
         ),
