@@ -23,6 +23,7 @@ from dsph_explorer.units import Array, Indices
 if TYPE_CHECKING:
     from dsph_explorer.analysis.mass.spec import JeansSpec
 
+# χ² can have a second minimum, so the search starts from the best few of a quasi-random survey of the cube.
 SURVEYED, STARTS = 96, 4
 # Where each limit is sought, in units of its distance by linear theory.
 RUNGS = np.array([0.35, 0.7, 1.0, 1.35, 2.0, 3.5, 8.0])
@@ -35,15 +36,23 @@ def joint_delta_chi2(parameters: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class ChiSquared:
-    """χ² over the unit cube of a model space. Points have shape (count, parameters)."""
+    """χ² over the unit cube of a model space. Points in it have shape (count, parameters).
+
+    Parameters
+    ----------
+    space : ModelSpace
+    profile : DispersionProfile
+    """
 
     space: ModelSpace
     profile: DispersionProfile
 
     def samples(self, unit: Array) -> dict[str, Array]:
+        """The parameters at these points, by name."""
         return from_unit_cube(self.space.priors, unit.T)
 
     def residuals(self, unit: Array, _: Indices | None = None) -> Array:
+        """Of shape (count, rings). The second argument is `minimise`'s numbering of its problems."""
         return self.profile.residuals(self.space.sigma_los(self.profile.radius_pc, self.samples(unit)))
 
     def lowest(self, start: Array, held_axes: list[int]) -> Array:
@@ -54,7 +63,19 @@ class ChiSquared:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BinnedFit(JeansFit):
-    """`intervals` are the extremes of the region within `delta_chi2` of the best fit, cut by the priors."""
+    """The model with the least χ² against a dispersion profile.
+
+    Attributes
+    ----------
+    model : JeansModel
+    intervals : mapping of str to Interval
+        Each fitted and derived quantity at the best fit, between its extremes in the region within `delta_chi2` of
+        it. The priors' limits cut that region.
+    profile : DispersionProfile
+    chi2 : float
+    delta_chi2 : float
+        The rise that bounds the joint 68% region.
+    """
 
     model: JeansModel
     intervals: Mapping[str, Interval]
@@ -79,14 +100,33 @@ class BinnedFit(JeansFit):
         return list(self.space.priors).index(name), np.linspace(max(low - margin, 0), min(high + margin, 1), count)
 
     def chi2_profile(self, name: str, count: int = 40) -> tuple[Array, Array]:
-        """Values of one parameter, and the least χ² at each (Figs 10 and 11)."""
+        """The least χ² when one parameter is held and the others are refitted (Serra et al. Figs 10 and 11).
+
+        Parameters
+        ----------
+        name : str
+            A fitted parameter's full or short name.
+        count : int
+            How many values to try. They span its interval, with room to spare.
+
+        Returns
+        -------
+        values, chi2 : ndarray of shape (count,)
+        """
         axis, unit = self._axis(name, count)
         start = np.tile(self._best_unit, (count, 1))
         start[:, axis] = unit
         return self.space.priors[name].from_unit(unit), ChiSquared(self.space, self.profile).lowest(start, [axis])
 
     def chi2_surface(self, x_name: str, y_name: str, count: int = 28) -> tuple[Array, Array, Array]:
-        """Values of two parameters, and the least χ² of shape (y, x)."""
+        """The same as `chi2_profile`, with two parameters held.
+
+        Returns
+        -------
+        x_values, y_values : ndarray of shape (count,)
+        chi2 : ndarray of shape (count, count)
+            With a row for each of `y_values`.
+        """
         (x_axis, x), (y_axis, y) = self._axis(x_name, count), self._axis(y_name, count)
         start = np.tile(self._best_unit, (count * count, 1))
         start[:, x_axis], start[:, y_axis] = np.tile(x, count), y.repeat(count)
@@ -102,8 +142,8 @@ class BinnedFit(JeansFit):
         return [*super().summary(), ("χ²", chi2), *(("note", note) for note in self.notes)]
 
     def to_dict(self) -> dict[str, Any]:
-        own = {"chi2": self.chi2, "delta_chi2": self.delta_chi2}
-        return super().to_dict() | own | {"profile": self.profile.to_dict()}
+        """Every figure, as plain values."""
+        return super().to_dict() | {"chi2": self.chi2, "delta_chi2": self.delta_chi2, "profile": self.profile.to_dict()}
 
 
 def _crossing(best: float, reached: Array, root: Array, limit: float, side: int) -> float:
@@ -128,18 +168,22 @@ def _region_limits(
     def quantities(unit: Array) -> Array:
         return np.column_stack([unit, *(function(unit) for function in derived)])
 
+    # Near the minimum Δχ² = δᵀ J Jᵀ δ. With C = (J Jᵀ)⁻¹, a quantity of gradient g then reaches √(rise gᵀ C g) from its
+    # best value, in the direction C g. The ladders are laid out, and their searches started, by that linear theory.
     nudge = np.where(best > 0.5, -1e-5, 1e-5)
     centre, *nudged = quantities(np.vstack([best, best + np.diag(nudge)]))
     gradient = (np.array(nudged) - centre) / nudge[:, None]
     # The added curvature keeps a direction that the data leave free about as long as the cube.
     covariance = np.linalg.inv(jacobian @ jacobian.T + 10 * rise * np.eye(count))
     spread = np.sqrt(np.einsum("dq,de,eq->q", gradient, covariance, gradient)) + 1e-12
+    # One least-squares problem for each quantity, side and rung.
     which = np.arange(len(centre)).repeat(2 * len(RUNGS))
     offset = np.tile(np.concatenate([-RUNGS, RUNGS]), len(centre)) * np.sqrt(rise) * spread[which]
     is_held = which[:, None] == np.arange(count)
     target = np.where(which < count, (centre[which] + offset).clip(0, 1), centre[which] + offset)
     direction = (covariance @ gradient / spread**2).T[which]
     start = np.where(is_held, target[:, None], (best + direction * (target - centre[which])[:, None]).clip(0, 1))
+    # Firm enough to hold a derived quantity near its rung, and loose enough to leave the problem well conditioned.
     pull = np.where(which < count, 0, 3 / spread[which])
 
     def residuals(unit: Array, problem: Indices) -> Array:
@@ -152,14 +196,29 @@ def _region_limits(
     for q in range(len(centre)):
         for column, side in enumerate((-1, 1)):
             # Any point inside the region bears witness, whichever ladder it came from.
-            own = (which == q) & (side * (reached[:, q] - centre[q]) > 0)
+            on_ladder = (which == q) & (side * (reached[:, q] - centre[q]) > 0)
             witnesses = side * reached[root**2 <= rise, q]
-            crossing = _crossing(centre[q], reached[own, q], root[own], np.sqrt(rise), side)
+            crossing = _crossing(centre[q], reached[on_ladder, q], root[on_ladder], np.sqrt(rise), side)
             limits[q, column] = side * witnesses.max(initial=side * crossing)
     return limits
 
 
 def fit_binned(spec: "JeansSpec", members: Membership, space: ModelSpace, profile: DispersionProfile) -> BinnedFit:
+    """Find the least χ², and the joint error region. `JeansSpec.run` calls this.
+
+    Parameters
+    ----------
+    spec : JeansSpec
+    members : Membership
+    space : ModelSpace
+        The spec's models.
+    profile : DispersionProfile
+        The members', in the spec's rings.
+
+    Returns
+    -------
+    BinnedFit
+    """
     count = len(space.priors)
     if len(profile.radius_pc) < count:
         raise InputError(
