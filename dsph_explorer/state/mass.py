@@ -1,8 +1,9 @@
 """The mass models that a snapshot's sliders stand for, and their best binned fits."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, wraps
 from typing import Any, Literal, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dsph_explorer.analysis.mass.binned import BinnedFit
 from dsph_explorer.analysis.mass.kurtosis import KurtosisProfile, kurtosis_profile
 from dsph_explorer.analysis.mass.model_space import ModelSpace
 from dsph_explorer.analysis.mass.spec import JeansSpec
-from dsph_explorer.caching import cached
+from dsph_explorer.caching import F, cached
 from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.models.anisotropy import ANISOTROPIES, ISOTROPIC, AnisotropyProfile, ConstantAnisotropy
 from dsph_explorer.models.estimators import wolf_mass_msun
@@ -34,6 +35,26 @@ GUESSED_SHARE = 0.7
 TWIN_RADII = 20
 
 
+_FOUND: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
+
+
+def once_per_snapshot(function: F) -> F:
+    """Keep a function's results for as long as their snapshot lives: several views of one picture ask for each.
+
+    Models that follow a slider stay out of the shared cache this way, where they would push dearer results out.
+    """
+
+    @wraps(function)
+    def remembering(snapshot: Snapshot, *args: Any) -> Any:
+        found, key = _FOUND.setdefault(snapshot, {}), (function, *args)
+        if key not in found:
+            found[key] = function(snapshot, *args)
+        return found[key]
+
+    return cast(F, remembering)
+
+
+@once_per_snapshot
 def has_mond(snapshot: Snapshot) -> bool:
     """Whether MOND can be tried, which takes the galaxy's luminosity."""
     return snapshot.stars.galaxy.luminosity_lsun is not None
@@ -83,6 +104,7 @@ def _spec(galaxy: Galaxy, kinds: tuple[Any, ...], as_published: bool, bins: int 
     )  # fmt: skip
 
 
+@once_per_snapshot
 def spec(snapshot: Snapshot, which: Which) -> JeansSpec:
     """The binned fit whose models the sliders move through."""
     chosen = components(snapshot, which)
@@ -93,11 +115,13 @@ def spec(snapshot: Snapshot, which: Which) -> JeansSpec:
     return snapshot.cached(_spec, snapshot.stars.galaxy, chosen, snapshot.as_published, bins, tuple(fixed.items()))
 
 
+@once_per_snapshot
 def best_fit(snapshot: Snapshot, which: Which) -> BinnedFit:
     """The best binned fit of the halo or of MOND."""
     return cast(BinnedFit, snapshot.result(spec(snapshot, which), snapshot.members))
 
 
+@once_per_snapshot
 def space(snapshot: Snapshot, which: Which) -> ModelSpace:
     """The models that the sliders move through."""
     return snapshot.cached(JeansSpec.space, spec(snapshot, which), snapshot.stars.galaxy)
@@ -114,6 +138,7 @@ def _round_guess(space: ModelSpace, sigma_kms: float) -> dict[str, float]:
     return guess
 
 
+@once_per_snapshot
 def halo_guess(snapshot: Snapshot, name: str) -> float:
     """A round starting value of the right size for one of the `AUTOMATIC` settings."""
     return snapshot.cached(_round_guess, space(snapshot, "halo"), snapshot.extent.width_kms)[name]
@@ -129,6 +154,7 @@ def sliders_of(space: ModelSpace) -> dict[str, str]:
     }
 
 
+@once_per_snapshot
 def slider_model(snapshot: Snapshot, which: Which) -> JeansModel:
     """The halo or MOND model that the sliders describe."""
     models, values = space(snapshot, which), {}
@@ -136,11 +162,7 @@ def slider_model(snapshot: Snapshot, which: Which) -> JeansModel:
         value = snapshot.mond_beta if (which, name) == ("mond", "beta") else None
         value = snapshot[name] if value is None else value
         values[parameter] = halo_guess(snapshot, name) if value is None else value
-    return snapshot.cached(_model_at, models, tuple(values.items()))
-
-
-def _model_at(space: ModelSpace, values: Pairs) -> JeansModel:
-    return space.model(dict(values))
+    return models.model(values)
 
 
 def kurtosis(snapshot: Snapshot) -> KurtosisProfile:
@@ -158,11 +180,7 @@ def _isotropic_match(profile: DispersionProfile, tracer: Tracer) -> tuple[JeansM
     return model, radius_pc, model.sigma_los(radius_pc)
 
 
-def _twin(profile: DispersionProfile, tracer: Tracer, anisotropy: AnisotropyProfile) -> tuple[JeansModel, JeansModel]:
-    isotropic, radius_pc, sigma_kms = _isotropic_match(profile, tracer)
-    return isotropic, matched_model(tracer, anisotropy, radius_pc, sigma_kms, np.ones(TWIN_RADII))
-
-
+@once_per_snapshot
 def twins(snapshot: Snapshot) -> tuple[JeansModel, JeansModel] | None:
     """Two models with one σ profile, that of the data: one isotropic, and one with the sliders' β(r).
 
@@ -172,7 +190,8 @@ def twins(snapshot: Snapshot) -> tuple[JeansModel, JeansModel] | None:
     rings = (profile.radius_pc < model.tracer.edge_pc) & np.isfinite(profile.high_kms)
     if not (snapshot.members.is_resolved and rings.sum() > 1 and np.any(model.anisotropy.at(profile.radius_pc))):
         return None
-    return snapshot.cached(_twin, profile, model.tracer, model.anisotropy)
+    isotropic, radius_pc, sigma_kms = _isotropic_match(profile, model.tracer)
+    return isotropic, matched_model(model.tracer, model.anisotropy, radius_pc, sigma_kms, np.ones(TWIN_RADII))
 
 
 def best_values(snapshot: Snapshot) -> dict[str, float]:
@@ -186,7 +205,11 @@ def best_values(snapshot: Snapshot) -> dict[str, float]:
     return best
 
 
+def _guess_of(name: str, snapshot: Snapshot) -> float:
+    return halo_guess(snapshot, name)
+
+
 def control_rules() -> dict[str, ControlRule]:
     """What the automatic settings stand at, by setting."""
-    guessed = {name: ControlRule(partial(halo_guess, name=name)) for name in AUTOMATIC}
+    guessed = {name: ControlRule(partial(_guess_of, name)) for name in AUTOMATIC}
     return guessed | {"mond_beta": ControlRule(lambda snapshot: snapshot.beta)}

@@ -32,6 +32,7 @@ def _curves(snapshot: Snapshot) -> dict[str, plots.Curve]:
     }
 
 
+@mass.once_per_snapshot
 def _all_curves(snapshot: Snapshot) -> dict[str, plots.Curve]:
     curves = {}
     if snapshot.show_twins and (twins := mass.twins(snapshot)):
@@ -53,15 +54,19 @@ def true_model(snapshot: Snapshot) -> JeansModel | None:
     return next((curve.model for curve in membership.true_curve(snapshot).values()), None)
 
 
+@mass.once_per_snapshot
 def _chi2_at_sliders(snapshot: Snapshot, which: mass.Which) -> float:
     profile = snapshot.profile(snapshot.as_published)
     return float((profile.residuals(mass.slider_model(snapshot, which).sigma_los(profile.radius_pc)) ** 2).sum())
 
 
+@mass.once_per_snapshot
 def _best_fits(snapshot: Snapshot) -> list[BinnedFit]:
     """One for each kind of model; none if there are too few bins, or if a draft would have to wait for them."""
     kinds, bins = mass.kinds(snapshot), len(snapshot.profile(snapshot.as_published).radius_pc)
-    if snapshot.is_draft and not all(snapshot.has_result(mass.spec(snapshot, kind), snapshot.members) for kind in kinds):
+    if snapshot.is_draft and not all(
+        snapshot.has_result(mass.spec(snapshot, kind), snapshot.members) for kind in kinds
+    ):
         return []
     if any(bins < len(mass.space(snapshot, kind).priors) for kind in kinds):
         return []
@@ -111,7 +116,10 @@ def _best(snapshot: Snapshot) -> Table:
 
 
 def _answer(snapshot: Snapshot) -> Answer:
-    text, is_resolved = f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}", snapshot.members.is_resolved
+    text, is_resolved = (
+        f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}",
+        snapshot.members.is_resolved,
+    )
     fits, equals = _best_fits(snapshot), "= " * is_resolved
     for fit in fits[:1]:
         text += f"; the best has {fit.chi2:.1f}, with M300 {equals}{_m300_text(fit)}"
@@ -259,8 +267,8 @@ def pages() -> dict[str, Page]:
             tab="Mass",
             answer=_answer,
             results={
-                "halo_best_fit": partial(mass.best_fit, which="halo"),
-                "mond_best_fit": partial(mass.best_fit, which="mond"),
+                "halo_best_fit": lambda snapshot: mass.best_fit(snapshot, "halo"),
+                "mond_best_fit": lambda snapshot: mass.best_fit(snapshot, "mond"),
                 "kurtosis_profile": mass.kurtosis,
             },
             is_always_saved=True,
