@@ -118,10 +118,16 @@ def _checksum(document: Mapping[str, Any]) -> str:
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had one catalogue and no spectra, and its checksum covered only four columns."""
+    """Version 1 had one catalogue and no spectra, and its checksum covered only four columns.
+
+    What was then the only way, or the default, is named as a choice, so that the file gives what it gave.
+    """
     columns = [document["stars"]["columns"][name] for name in ("ra_deg", "dec_deg", "v_kms", "v_err_kms")]
     is_intact = hashlib.sha256(np.array(columns, dtype="<f8").tobytes()).hexdigest() == document["data_sha256"]
-    document = document | {"other_stars": {}}
+    settings = {"search_null": "paper"} | document["settings"]
+    if settings.get("pinned") is not None:
+        settings["pinned"] = list(({"method": "caustic"} | dict(settings["pinned"])).items())
+    document = document | {"settings": settings, "other_stars": {}}
     return document | {"data_sha256": _checksum(document) if is_intact else ""}
 
 

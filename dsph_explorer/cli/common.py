@@ -98,14 +98,6 @@ def report(args: Arguments, results: Sequence[Any], numbers: dict[str, Any], tab
     print(to_json(numbers) if args.json else "\n".join(map(str, results)) + "\n", end="")
 
 
-def dask_client(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. Install this package with its "dask" extra.') from None
-    return Client(address, timeout=10)
-
-
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 

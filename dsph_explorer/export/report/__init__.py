@@ -29,6 +29,7 @@ def _real_catalogues(folder: Path | None) -> dict[str, Catalog]:
 
 
 def write_report(folder: Path | None, n_mocks: int, on_progress: OnProgress) -> str:
+    """The report's HTML. `folder` holds real catalogues, and `n_mocks` is the size of each mock campaign."""
     real, document = _real_catalogues(folder), Document(on_progress)
     serra.write(document, real)
     pace.write(document, real.get("ursa_minor"), n_mocks)

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from dsph_explorer.analysis.substructure.campaigns import KINDS, calibrate, injection_test
+from dsph_explorer.analysis.substructure.campaigns import KINDS, calibrate
 from dsph_explorer.analysis.substructure.detection import STATISTICS, Detection, detect, detect_pair
+from dsph_explorer.analysis.substructure.injections import injection_test
 from dsph_explorer.analysis.substructure.maps import kinematic_maps
 from dsph_explorer.analysis.substructure.nature import describe_object
 from dsph_explorer.analysis.substructure.perspective import fit_perspective
@@ -20,6 +21,7 @@ from dsph_explorer.plots import substructure as plots
 from dsph_explorer.plots.extent import Extent
 
 OBJECTS = ("cold object, Cut 1", "offset object, Cut 2")
+NULLS = ("as_published", "default")
 # In the order of PARAMETER_CAPTIONS, and of STATISTICS; one row an object.
 TWO_COMPONENTS = (
     (-247.5, 11.75, -246.75, 3.5, 250, -70, 151, 0.79),
@@ -75,14 +77,14 @@ def _detections(document: Document, found: list[Detection], real: list[Detection
     document.compare("Pace Table 2: two components", columns, rows)
     for each, label in zip(real, OBJECTS, strict=False):
         document.say(
-            f"The real sample ({len(each.model.stars)} members), {label}: ln B = {each.ln_bayes:.2f} ± "
+            f"The real sample ({each.model.stars.n_members} members), {label}: ln B = {each.ln_bayes:.2f} ± "
             f"{each.ln_bayes_err:.2f}, {each.verdict}."
         )
 
 
 def _pair(document: Document, stars: Catalog, found: list[Detection]) -> None:
     centres = [(planted.x_pc, planted.y_pc) for planted in PACE_OBJECTS]
-    pair, rows, natures = detect_pair(stars, centres), [], []
+    pair, rows, natures = detect_pair(stars, centres, as_published=True), [], []
     for k, label in enumerate(("cold", "offset")):
         for name, published in zip(list(PARAMETER_CAPTIONS)[2:7], THREE_COMPONENTS[k], strict=True):
             low, value, high = pair.interval(name, k)
@@ -93,7 +95,7 @@ def _pair(document: Document, stars: Catalog, found: list[Detection]) -> None:
             _row(f"{label}: {name}", values[k], getattr(nature, name), values[k] / 2) for name, values in NATURE.items()
         ]
     document.compare("Pace Table 2: three components", ("simulated",), rows)
-    maps, extent = kinematic_maps(stars, window_arcmin=8), Extent.of(stars)
+    maps, extent = kinematic_maps(stars, window_arcmin=8, as_published=True), Extent.of(stars)
     document.figure(
         "Figs 1 and 5: the three populations, and their posteriors",
         plots.velocity_histogram(pair),
@@ -107,7 +109,7 @@ def _pair(document: Document, stars: Catalog, found: list[Detection]) -> None:
         "The centre's posterior under Cuts 1 and 2", *(plots.centre_posterior(each, extent) for each in found)
     )
     motions = {
-        "one population": ("5.3 ± 8.5, -2.8 ± 4.5", fit_perspective(stars)),
+        "one population": ("5.3 ± 8.5, -2.8 ± 4.5", fit_perspective(stars, as_published=True)),
         "down-weighted": ("-0.84 ± 0.79, -1.85 ± 1.74", fit_perspective(pair, "weight")),
         "removed": ("-0.67 ± 0.60, -2.03 ± 1.81", fit_perspective(pair, "remove")),
     }
@@ -127,7 +129,10 @@ def _pair(document: Document, stars: Catalog, found: list[Detection]) -> None:
 def _campaigns(document: Document, stars: Catalog, n_mocks: int) -> None:
     rows, charts = [], []
     for k, label in enumerate(OBJECTS):
-        done = [calibrate(stars, k + 1, kind, n_mocks, on_progress=document.on_progress) for kind in KINDS]
+        done = [
+            calibrate(stars, k + 1, kind, n_mocks, as_published=True, on_progress=document.on_progress)
+            for kind in KINDS
+        ]
         for mocks in done:
             for (name, caption), published in zip(STATISTICS.items(), LEVELS[mocks.kind][k], strict=True):
                 allowed = max(0.2, abs(published) / 2)
@@ -150,35 +155,37 @@ def _campaigns(document: Document, stars: Catalog, n_mocks: int) -> None:
     document.figure("Figs 3 and 4: the mocks", *charts)
 
 
+def _both_nulls(document: Document, samples: list[Catalog]) -> None:
+    observed, planted_rows = [], []
+    for stars in samples:
+        for cut, (label, planted) in enumerate(zip(OBJECTS, PACE_OBJECTS, strict=True), 1):
+            ln_bayes = [detect(stars, cut, as_published=is_papers).ln_bayes for is_papers in (True, False)]
+            observed.append((stars.label, f"Cut {cut}", *(f"{value:z.2f}" for value in ln_bayes)))
+            trials = [injection_test(stars, planted, cut, 50, as_published=is_papers) for is_papers in (True, False)]
+            cells = (f"{each.is_found.mean():.0%} ({np.median(each.statistics['ln_bayes']):.1f})" for each in trials)
+            planted_rows.append((stars.label, label, *cells))
+    document.table("ln B against each null", ("stars", "priors", *NULLS), observed)
+    document.table(
+        "Figs 3 and 4: each object planted 50 times; the share found (ln B > 2.5), and the median ln B",
+        ("at the positions of", "object", *NULLS),
+        planted_rows,
+    )
+
+
 def write(document: Document, real_stars: Catalog | None, n_mocks: int) -> None:
+    """Add this paper's section. `n_mocks` is the size of each of Table 3's campaigns, which 0 leaves out."""
     document.heading(PACE, 2)
     document.say(
         "The paper's 212 stars are not public, so this is injection and recovery, not a reproduction: its two "
         "objects are planted among 212 simulated stars. These follow the light, whereas the paper's targets did not, "
-        "so the objects hold other numbers of stars. Our default is the paper's model and priors, so there is no "
-        "separate as_published column. "
+        "so the objects hold other numbers of stars. The tables follow the paper's null, one Gaussian for the "
+        "whole galaxy (as_published), unless they name our default, a realistic galaxy. "
         + ("The real sample is a newer catalogue's." if real_stars else "No real Ursa Minor catalogue was at hand.")
     )
     stars = replace(simulate("ursa_minor", 1, n_stars=212, foreground_fraction=0, unbound_fraction=0), p_member=None)
-    found = [detect(stars, cut) for cut in (1, 2)]
-    _detections(document, found, [detect(real_stars, cut) for cut in (1, 2)] if real_stars else [])
-    rows = []
-    for sample in filter(None, [stars, real_stars]):
-        for k, planted in enumerate(PACE_OBJECTS):
-            trials = injection_test(sample, planted, k + 1, n_mocks=50)
-            rows.append(
-                (
-                    sample.label,
-                    OBJECTS[k],
-                    f"{trials.is_found.mean():.0%}",
-                    f"{np.median(trials.statistics['ln_bayes']):.1f}",
-                )
-            )
-    document.table(
-        "Figs 3 and 4: each object planted 50 times",
-        ("at the positions of", "object", "found (ln B > 2.5)", "median ln B"),
-        rows,
-    )
+    found = [detect(stars, cut, as_published=True) for cut in (1, 2)]
+    _detections(document, found, [detect(real_stars, cut, as_published=True) for cut in (1, 2)] if real_stars else [])
+    _both_nulls(document, [stars, real_stars] if real_stars else [stars])
     _pair(document, stars, found)
     if n_mocks:
         _campaigns(document, stars, n_mocks)

@@ -9,6 +9,7 @@ from dsph_explorer.analysis.dispersion import dispersion_profile
 from dsph_explorer.analysis.mass.binned import BinnedFit
 from dsph_explorer.analysis.mass.census import FitPair, Weighing
 from dsph_explorer.analysis.mass.fit import fit_jeans
+from dsph_explorer.analysis.mass.unbinned import PosteriorFit
 from dsph_explorer.analysis.membership.find import Membership, find_members
 from dsph_explorer.analysis.membership.plateau import scan_star_mass
 from dsph_explorer.analysis.membership.scoring import compare_methods
@@ -28,7 +29,7 @@ COLUMNS = ("as_published", "default")
 
 
 def _as_published(members: Membership) -> tuple[BinnedFit, BinnedFit]:
-    return fit_jeans(members, "cored", True), fit_jeans(members, "mond", True)
+    return fit_jeans(members, "cored", as_published=True), fit_jeans(members, "mond", as_published=True)
 
 
 @dataclass(eq=False)
@@ -40,12 +41,12 @@ class _Case:
         self.extent = Extent.of(self.stars)
         self.three = [find_members(self.stars, star_mass_msun=mass) for mass in self.paper.star_masses_msun]
         self.members, self.generous = self.three[1], find_members(self.stars, "mixture")
-        self.default = find_members(self.stars)
+        self.scanned = find_members(self.stars, "caustic")
         self.halo, self.mond = _as_published(self.members)
 
     @cached_property
-    def defaults(self) -> tuple:
-        return fit_jeans(self.default, "cored"), fit_jeans(self.default, "mond")
+    def defaults(self) -> tuple[PosteriorFit, PosteriorFit]:
+        return fit_jeans(self.generous, "cored"), fit_jeans(self.generous, "mond")
 
     def row(self, name: str, published: float, ours: float, default: object, allowed: float, spec: str = ".3g") -> Row:
         text = default if isinstance(default, str) else format(default, spec)
@@ -65,7 +66,7 @@ def _membership(document: Document, cases: list[_Case]) -> None:
     )
     rows = [
         case.row(
-            f"members at m = {mass:.3g}", published, members.n_members, case.default.n_members, 0.05 * published, ".0f"
+            f"members at m = {mass:.3g}", published, members.n_members, case.scanned.n_members, 0.05 * published, ".0f"
         )
         for case in cases
         for mass, published, members in zip(case.paper.star_masses_msun, case.paper.members, case.three, strict=True)
@@ -141,8 +142,8 @@ def _models(document: Document, cases: list[_Case]) -> None:
     document.say(
         "as_published takes the plain rms in 50 pc bins with errors of 0.75 km/s, and the paper's distance and "
         "luminosity. The paper states neither its light profile nor its centres: we use a Plummer profile that gives "
-        "its central densities, and the centres of McConnachie (2012). The default fits star by star with today's "
-        "measured sizes and luminosities, and gives 68% limits."
+        "its central densities, and the centres of McConnachie (2012). The default column fits the same "
+        "gravity to the joint model's members, star by star, with today's sizes and luminosities, and gives 68% limits."
     )
     halos, monds = [], []
     for c in cases:
@@ -202,7 +203,7 @@ def _models(document: Document, cases: list[_Case]) -> None:
         for c in cases
     ]
     document.figure(
-        "Figs 9 and 12, as_published; before cleaning is our fit to the mixture model's members",
+        "Figs 9 and 12, as_published; before cleaning is our fit to the joint model's members",
         *(against_luminosity(weighings, m) for m in (False, True)),
     )
     by_key = {c.stars.galaxy.key: c for c in cases}
@@ -213,13 +214,13 @@ def _models(document: Document, cases: list[_Case]) -> None:
 
 
 def _spread(case: _Case) -> Chart:
-    return star_mass_spread(case.extent, [fit_jeans(members, "mond", True) for members in case.three])
+    return star_mass_spread(case.extent, [fit_jeans(members, "mond", as_published=True) for members in case.three])
 
 
 def _sculptor(document: Document, case: _Case) -> None:
     published = {"constant": (0, 300, 5.0), "rise of 0.4": (0.4, 300, 3.75), "rise of 0.9": (0.9, 350, 2.6)}
     fits: dict[str, BinnedFit] = {
-        name: fit_jeans(case.members, "mond", True, fixed={"beta_rise": rise, "beta_radius_pc": radius})
+        name: fit_jeans(case.members, "mond", as_published=True, fixed={"beta_rise": rise, "beta_radius_pc": radius})
         for name, (rise, radius, _) in published.items()
     }
     document.compare(
@@ -238,7 +239,7 @@ def _sculptor(document: Document, case: _Case) -> None:
 def _what_survives(document: Document, cases: list[_Case]) -> None:
     document.heading("How much survives once the truncation bias is removed?")
     document.say(
-        "Each pair is before and after the caustics, where before means the mixture model's members. The plain "
+        "Each pair is before and after the caustics, where before means the joint model's members. The plain "
         "columns follow the paper; the corrected ones allow for the cut and for the errors. All keep the paper's "
         "distance, luminosity and tracer."
     )
@@ -250,7 +251,7 @@ def _what_survives(document: Document, cases: list[_Case]) -> None:
         columns = [
             [members.rms_kms for members in pair],
             [members.sigma_kms for members in pair],
-            [fit_jeans(members, "mond", True).mass_to_light for members in pair],
+            [fit_jeans(members, "mond", as_published=True).mass_to_light for members in pair],
             [fit_jeans(members, "mond", tracer=c.paper.tracer).mass_to_light for members in pair],
         ]
         falls.append([1 - after / before for before, after in columns])
@@ -270,6 +271,7 @@ def _what_survives(document: Document, cases: list[_Case]) -> None:
 
 
 def write(document: Document, real: dict[str, Catalog]) -> None:
+    """Add this paper's section, on the `real` catalogues by key and on stand-ins for the others."""
     document.heading(SERRA, 2)
     cases = [_Case(real.get(key) or simulate(key, 1), paper) for key, paper in SERRA_GALAXIES.items()]
     document.table(

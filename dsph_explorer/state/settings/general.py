@@ -7,7 +7,7 @@ from dsph_explorer.state.settings.base import Scope, Setting, SettingGroup
 
 PAGES = (
     "data", "membership", "joint", "discovery", "methods", "mass", "posterior", "parameters", "gravity", "populations",
-    "substructure", "maps", "search_corner", "significance", "objects", "compare",
+    "substructure", "maps", "search_corner", "significance", "objects", "compare", "paper_census",
 )  # fmt: skip
 # Where the user is looking is no part of a result.
 OUTLOOK = ("page", "dark")
