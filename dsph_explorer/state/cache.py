@@ -19,6 +19,8 @@ T = TypeVar("T")
 BUDGET_BYTES = 250_000_000
 # What an entry is charged for its key and its Python objects, which are not measured.
 ENTRY_BYTES = 20_000
+# Results grow as their lazy properties are read, so each is measured only after this many later ones have come.
+UNSETTLED = 8
 # How often a thread that waits for another's result asks whether it is still wanted.
 POLL_S = 0.02
 # A scheduler sets this, to lend a waiting thread's turn on the processor to another.
@@ -110,18 +112,17 @@ class Cache:
     def _keep(self, key: Hashable, entry: _Entry) -> None:
         with self._lock:
             self._entries.setdefault(key, entry)
-            # Results grow as their lazy properties are read, so each is measured again a few entries later.
             self._unsettled.append(key)
-            for each in [key, self._unsettled.pop(0)] if len(self._unsettled) > 16 else [key]:
-                self._measure(each)
+            if len(self._unsettled) > UNSETTLED:
+                self._measure(self._unsettled.pop(0))
             while self.size_bytes > self.budget_bytes and len(self._entries) > 1:
                 self.size_bytes -= self._entries.popitem(last=False)[1].size_bytes
 
     def _measure(self, key: Hashable) -> None:
         if entry := self._entries.get(key):
             # What a result holds of recent results, such as its stars, is charged to those.
-            others = {id(other.result) for other in islice(reversed(self._entries.values()), 200)} - {id(entry.result)}
-            size_bytes = ENTRY_BYTES + array_bytes((key, entry.result), others)
+            others = {id(other.result) for other in islice(reversed(self._entries.values()), 60)} - {id(entry.result)}
+            size_bytes = ENTRY_BYTES + array_bytes(entry.result, others)
             self.size_bytes += size_bytes - entry.size_bytes
             entry.size_bytes = size_bytes
 

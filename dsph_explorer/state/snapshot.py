@@ -4,7 +4,7 @@ A snapshot is frozen, so worker threads can use it while the sliders move on. Al
 why moving β does not rebuild the tree, and why a class pays once for what all its students look at.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -70,6 +70,7 @@ class Snapshot(Settings):
     check_current: Callable[[], None] = lambda: None
     on_progress: OnProgress = ignore_progress
     cache: Cache = RESULTS
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -97,6 +98,13 @@ class Snapshot(Settings):
         return self.changed(**self.declared.defaults | dict(self.pinned) | {"source": self.source, "seed": self.seed})
 
     # Computing, each result once
+
+    def once(self, function: Callable[..., Result], *args: Hashable) -> Result:
+        """``function(self, *args)``, kept with this snapshot: a page asks for its members dozens of times."""
+        key = function, args
+        if key not in self._derived:
+            self._derived[key] = function(self, *args)
+        return self._derived[key]
 
     def cached(
         self, function: Callable[Arguments, Result], /, *args: Arguments.args, **options: Arguments.kwargs
@@ -157,18 +165,18 @@ class Snapshot(Settings):
     @property
     def stars(self) -> Catalog:
         """The source's stars."""
-        return sources.stars(self)
+        return self.once(sources.stars)
 
     @property
     def members(self) -> Membership:
         """The members that the fits use."""
-        return membership.members(self)
+        return self.once(membership.members)
 
     @property
     def extent(self) -> Extent:
         """The axes that the plots share."""
-        return membership.extent(self)
+        return self.once(membership.extent)
 
     def profile(self, as_published: bool = False) -> DispersionProfile:
         """The members' dispersion in rings."""
-        return membership.profile(self, as_published)
+        return self.once(membership.profile, as_published)

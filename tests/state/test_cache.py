@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dsph_explorer as de
-from dsph_explorer.state.cache import Cache
+from dsph_explorer.state.cache import UNSETTLED, Cache
 
 
 def blocked(has_started, may_end, ending):
@@ -53,4 +53,4 @@ def test_what_was_used_longest_ago_goes_when_memory_is_short():
     for key in range(100):
         cache.get(key, lambda: {"values": np.zeros(125_000)})
         cache.get(0, lambda: None)
-    assert [key for key in range(100) if key in cache] == [0, *range(92, 100)]
+    assert [key for key in range(100) if key in cache] == [0, *range(92 - UNSETTLED, 100)]
