@@ -90,6 +90,15 @@ def _measurements(stars: Catalog) -> list[Column]:
     return columns + ([] if stars.spectra is None else exported.pack_spectra(stars.spectra, len(stars)))
 
 
+def _head(members: Membership) -> dict[str, object]:
+    """The velocity and dispersion in km/s, under names that fit FITS. An unresolved σ has only its 95% limit."""
+    sigma = members.dispersion_kms
+    figures = {"SIGMA": sigma.value, "SIGMA_LO": sigma.low, "SIGMA_HI": sigma.high}
+    figures = {"V_SYS": members.v_sys_kms} | ({"SIGMA_UL": sigma.limit} if sigma.is_limit else figures)
+    finite = {name: float(figure) for name, figure in figures.items() if np.isfinite(figure)}
+    return {"METHOD": members.method, "RESOLVED": bool(members.is_resolved), **finite}
+
+
 def member_table(members: Membership) -> Table:
     """Every star with its membership.
 
@@ -103,7 +112,7 @@ def member_table(members: Membership) -> Table:
         One row a star: our columns, then the file's own, prefixed with ``file_`` where a name is taken.
         `read_catalog` turns it back into the same stars, with their spectra.
     """
-    stars = members.stars
+    stars, joint = members.stars, members.joint
     columns = {
         "id": (stars.ids, None),
         "ra": (stars.ra_deg, "deg"),
@@ -114,6 +123,9 @@ def member_table(members: Membership) -> Table:
         "is_member": (members.is_member, None),
         "p_member": (members.probability, None),
         "is_excluded": (np.isin(np.arange(len(stars)), members.excluded), None),
+        "p_binary": (joint and joint.p_binary, None),
+        "p_pulsating": (joint and joint.p_pulsating, None),
+        "member_odds": (joint and joint.member_odds, None),
         "n_spectra": (stars.n_spectra, None),
         "is_likely_binary": (stars.is_likely_binary, None),
         "is_simulated": (np.ones(len(stars), dtype=bool) if stars.is_simulated else None, None),
@@ -128,7 +140,7 @@ def member_table(members: Membership) -> Table:
                 free = f"file_{free}"
             taken.add(free.lower())
             named[free] = _original(column, name == stars.provenance.columns.get("id"))
-    return _described(Table(list(named.values()), names=list(named), copy=False), stars)
+    return _described(Table(list(named.values()), names=list(named), meta=_head(members), copy=False), stars)
 
 
 def sample_table(posterior: Posterior, stars: Catalog) -> Table:

@@ -104,3 +104,11 @@ def test_tables_of_format_1_still_read(ending):
     assert stars.ids.tolist() == ["#0", "=1", "é", "d", "e", "f"]
     assert stars.v_kms.tolist() == [45.5, 50, 55, 60, 65, 70]
     assert (stars.n_spectra.tolist(), stars.spectra) == ([2, 1, 1, 1, 1, 1], None)
+
+
+@pytest.mark.parametrize("sigma_kms", [0.05, 6])
+def test_an_unresolved_dispersion_is_exported_as_a_limit(sigma_kms):
+    members = de.find_members(de.simulate("grus_2", 1, sigma_kms=sigma_kms))
+    table = Table.read(io.BytesIO(table_bytes(member_table(members), "members.fits")))
+    assert table.meta["RESOLVED"] == ("SIGMA" in table.meta) == ("SIGMA_UL" not in table.meta) == (sigma_kms > 1)
+    np.testing.assert_array_equal(table["p_binary"], members.joint.p_binary)
