@@ -1,0 +1,1 @@
+"""Many galaxies treated alike: from a folder of catalogues to one table."""
