@@ -31,6 +31,7 @@ def survey(args: Arguments) -> None:
             manifest=args.manifest,
             jeans=not args.no_jeans,
             substructure=not args.no_substructure,
+            marginalise=args.marginalise,
             seed=args.seed,
             executor=executor,
             checkpoint=args.checkpoint or temporary,
@@ -57,6 +58,7 @@ def register(commands: Commands) -> None:
     add_output(parser, "the table: .ecsv, .csv, .fits or .tex", (".ecsv", ".csv", ".fits", ".tex"))
     parser.add_argument("--no-jeans", action="store_true", help="leave out the Jeans fit: ρ(150 pc) and J")
     parser.add_argument("--no-substructure", action="store_true", help="leave out the search: ln B")
+    parser.add_argument("--marginalise", action="store_true", help="carry the errors of distance and luminosity")
     parser.add_argument("--seed", type=int, default=0, help="of the samplers (default 0)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler (default: this machine's cores)")
     parser.add_argument("--checkpoint", type=Path, metavar="PATH", help="keep finished galaxies here, for later runs")

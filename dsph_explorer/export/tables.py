@@ -146,7 +146,12 @@ def member_table(members: Membership) -> Table:
 def sample_table(posterior: Posterior, stars: Catalog) -> Table:
     """A posterior's samples, one a row, with the weight and ln L of each. `stars` are those that were fitted."""
     counts = posterior.weights > 1e-12
-    columns = {"weight": posterior.weights, "ln_likelihood": posterior.ln_likelihood, **posterior.samples}
+    columns = {"weight": posterior.weights, "ln_likelihood": posterior.ln_likelihood}
+    aliases = getattr(posterior.samples, "aliases", {})
+    for name, values in posterior.samples.items():
+        # The shortest name that can mean nothing else: beta, for anisotropy.beta.
+        short = [alias for alias, meant in aliases.items() if tuple(meant) == (name,) and alias not in columns]
+        columns[min([name, *short], key=len)] = values
     return _described(Table({name: values[counts] for name, values in columns.items()}), stars)
 
 

@@ -1,4 +1,4 @@
-"""The Compare page."""
+"""The comparison of five galaxies in Serra et al., and with it the pages of the Census tab."""
 
 from functools import partial
 
@@ -6,12 +6,14 @@ from dsph_explorer.plots import compare as plots
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state import compare, mass
 from dsph_explorer.state.snapshot import Snapshot
-from dsph_explorer.views.base import Page, View
+from dsph_explorer.views import census
+from dsph_explorer.views.base import Page, Section, View
 from dsph_explorer.views.mass import applies, kinds, model_settings
+from dsph_explorer.wording import mass_text
 
 
 def _census_table(snapshot: Snapshot) -> Table:
-    weighings, failures = compare.census(snapshot)
+    weighings, failures = compare.weighings(snapshot)
     rows = [
         (
             w.name + "*" * w.is_simulated,
@@ -30,16 +32,16 @@ def _spread(snapshot: Snapshot) -> Chart:
     )
 
 
-VIEWS = {
+VIEWS = census.VIEWS | {
     "m300": View(
-        lambda snapshot: plots.against_luminosity(compare.census(snapshot)[0], is_mond=False),
+        lambda snapshot: plots.against_luminosity(compare.weighings(snapshot)[0], is_mond=False),
         "Galaxies a hundred times apart in light hold about the same dark mass within 300 pc. "
-        '"Before cleaning" is the same fit to the mixture model\'s members.',
+        '"Before cleaning" is the same fit to the joint model\'s members.',
         "M300 = M_halo(< 300 pc)",
         ("star_mass_msun", "as_published"),
     ),
     "mond_ml": View(
-        lambda snapshot: plots.against_luminosity(compare.census(snapshot)[0], is_mond=True),
+        lambda snapshot: plots.against_luminosity(compare.weighings(snapshot)[0], is_mond=True),
         "MOND has no dark matter, so the M/L that it needs must be one that stars can have.",
         "σ⁴ ∝ G M a₀ in isolation",
         ("star_mass_msun", "as_published"),
@@ -55,14 +57,35 @@ VIEWS = {
 }
 
 
+def _answer(snapshot: Snapshot) -> str:
+    weighings = [each for each in compare.weighings(snapshot)[0] if each.luminosity_lsun]
+    if len(weighings) < 2:
+        return "Too few of these galaxies could be fitted for a comparison."
+    masses = [each.cleaned.m300_msun.value for each in weighings]
+    light = [each.luminosity_lsun or 0 for each in weighings]
+    simulated = sum(each.is_simulated for each in weighings)
+    return (
+        f"These {len(weighings)} galaxies{f' ({simulated} simulated)' * bool(simulated)} differ {max(light) / min(light):,.0f} "
+        f"times in light, and {max(masses) / min(masses):.1f} times in the dark mass within 300 pc: from "
+        f"{mass_text(min(masses))} to {mass_text(max(masses))}."
+    )
+
+
 def pages() -> dict[str, Page]:
-    light = ["tracer", "sersic_index"]
-    return {
-        "compare": Page(
-            "Compare",
-            ["m300 m300 m300 mond_ml mond_ml mond_ml", "census census spread spread chi2_surface chi2_surface"],
-            ["star_mass_msun", "method", "as_published", "halo", "mond", "chi2_of", *light, *model_settings()],
-            partial(applies, only_held=True),
-            has_draft=True,
-        )
-    }
+    """The census, and the paper's comparison."""
+    sidebar = [
+        Section("Members", ["star_mass_msun", "method", "as_published"]),
+        Section("Models", ["halo", "mond", "chi2_of"]),
+        Section("Held in the fits", ["tracer", "sersic_index", *model_settings()], is_folded=True),
+    ]
+    paper = Page(
+        "The paper's five",
+        ["m300 m300 m300 mond_ml mond_ml mond_ml", "census census spread spread chi2_surface chi2_surface"],
+        sidebar,
+        partial(applies, only_held=True),
+        has_draft=True,
+        tab="Census",
+        rank=1,
+        answer=_answer,
+    )
+    return census.pages() | {"paper_census": paper}

@@ -106,7 +106,7 @@ def test_tables_of_format_1_still_read(ending):
     assert (stars.n_spectra.tolist(), stars.spectra) == ([2, 1, 1, 1, 1, 1], None)
 
 
-@pytest.mark.parametrize("sigma_kms", [0.05, 6])
+@pytest.mark.parametrize("sigma_kms", [0.2, 6])
 def test_an_unresolved_dispersion_is_exported_as_a_limit(sigma_kms):
     members = de.find_members(de.simulate("grus_2", 1, sigma_kms=sigma_kms))
     table = Table.read(io.BytesIO(table_bytes(member_table(members), "members.fits")))

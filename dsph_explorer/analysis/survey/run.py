@@ -56,6 +56,7 @@ def survey(
     manifest: FilePath | None = None,
     jeans: bool = True,
     substructure: bool = True,
+    marginalise: bool = False,
     seed: int = 0,
     executor: Executor | None = None,
     checkpoint: FilePath | None = None,
@@ -74,6 +75,8 @@ def survey(
         Whether to make the Jeans fit, which gives ρ(150 pc) and J.
     substructure : bool
         Whether to search for substructure, which gives ln B.
+    marginalise : bool
+        Whether the Jeans fit also carries the errors of the distance and luminosity, as in `fit_jeans`.
     seed : int
         Of every sampler.
     executor : concurrent.futures.Executor, optional
@@ -92,7 +95,7 @@ def survey(
     """
     spec = SurveySpec(
         MembershipSpec(seed=seed),
-        JeansSpec(seed=seed) if jeans else None,
+        JeansSpec(marginalise=marginalise, seed=seed) if jeans else None,
         SearchSpec(seed=seed) if substructure else None,
     )
     entries, log = list_entries(paths, manifest), None if checkpoint is None else Path(checkpoint).expanduser()
