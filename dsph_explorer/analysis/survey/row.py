@@ -55,7 +55,7 @@ class Findings:
             "rho150": fit and fit.estimates.get("rho150_msun_pc3"),
             "log10_j": fit and fit.estimates.get("log10_j"),
         }
-        notes = [*members.warnings, *(fit.notes if fit else ()), *(found.warnings if found else ())]
+        notes = [*members.warnings, *(fit.notes if fit else ()), *(found.notes if found else ())]
         return cls(
             members.n_members,
             {name: estimate for name, estimate in estimates.items() if estimate is not None},

@@ -1,0 +1,63 @@
+"""The survey of real catalogues against single runs, and its J against Pace & Strigari (2019).
+
+Usage: python benchmarks/validate_survey.py [FOLDER]
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+from common import REAL_CATALOGUES, row
+
+import dsph_explorer as de
+from dsph_explorer.analysis.survey.run import survey
+from dsph_explorer.data.galaxy import get_galaxy
+
+FOLDER = Path(sys.argv[1]) if len(sys.argv) > 1 else REAL_CATALOGUES.parent / "census/stars"
+
+
+def is_as_a_single_run(found):
+    stars = de.read_catalog(FOLDER / found["file"], found["key"])
+    members = de.find_members(stars)
+    j = de.fit_jeans(members).estimates["log10_j"]
+    single = (members.sigma_kms, j.value) if members.is_resolved else (members.sigma_limit_kms, j.limit)
+    names = ("sigma_kms", "log10_j") if members.is_resolved else ("sigma_limit_kms", "log10_j_limit")
+    ln_bayes_agrees = found["ln_bayes"] is np.ma.masked or found["ln_bayes"] == de.detect(stars).ln_bayes
+    return tuple(found[names]) == single and ln_bayes_agrees
+
+
+def compare_j(table):
+    row("galaxy", "members", "σ (km/s)", "log₁₀ J", "Pace & Strigari", "difference in σ")
+    row(*6 * ["---"])
+    pulls, offsets = [], []
+    for found in table:
+        theirs = get_galaxy(found["key"]).published.log10_j
+        if theirs is None or theirs.is_limit:
+            continue
+        published = f"{theirs.value:.2f} −{theirs.minus:.2f} +{theirs.plus:.2f}"
+        if not found["is_resolved"]:
+            pulls.append(np.inf)
+            limits = f"< {found['sigma_limit_kms']:.1f}", f"< {found['log10_j_limit']:.2f}"
+            row(found["galaxy"], found["n_members"], *limits, published, "a limit")
+            continue
+        value, low, high = found["log10_j", "log10_j_low", "log10_j_high"]
+        # Each error is the one on the side of the other value.
+        error = np.hypot(value - low, theirs.plus) if value > theirs.value else np.hypot(high - value, theirs.minus)
+        offsets.append(value - theirs.value)
+        pulls.append(offsets[-1] / error)
+        ours = f"{value:.2f} −{value - low:.2f} +{high - value:.2f}"
+        row(found["galaxy"], found["n_members"], f"{found['sigma_kms']:.1f}", ours, published, f"{pulls[-1]:+.1f}")
+    within = [int((np.abs(pulls) <= level).sum()) for level in (1, 2)]
+    print(f"\nOf {len(pulls)}, {within[0]} are within the combined 1σ and {within[1]} within 2σ.", end=" ")
+    print(f"The median offset is {np.median(offsets):+.2f} dex.\n")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # about background objects in the files
+    table = survey(FOLDER)
+    for found in table[table["problem"] != ""]:
+        print(f"{found['file']}: {found['problem']}")
+    table = table[table["problem"] == ""]
+    print(f"{sum(map(is_as_a_single_run, table))} of {len(table)} rows equal single runs to the last digit.\n")
+    compare_j(table)
