@@ -27,9 +27,15 @@ def is_as_a_single_run(found):
     return tuple(found[names]) == single and ln_bayes_agrees
 
 
+def with_their_halo(found):
+    """J for an NFW halo with constant anisotropy, as they assume."""
+    members = de.find_members(de.read_catalog(FOLDER / found["file"], found["key"]))
+    return format(de.fit_jeans(members, "nfw", anisotropy="constant").estimates["log10_j"], ".2f")
+
+
 def compare_j(table):
-    row("galaxy", "members", "σ (km/s)", "log₁₀ J", "Pace & Strigari", "difference in σ")
-    row(*6 * ["---"])
+    row("galaxy", "members", "σ (km/s)", "log₁₀ J", "Pace & Strigari", "difference in σ", "ours with NFW")
+    row(*7 * ["---"])
     pulls, offsets = [], []
     for found in table:
         theirs = get_galaxy(found["key"]).published.log10_j
@@ -39,7 +45,7 @@ def compare_j(table):
         if not found["is_resolved"]:
             pulls.append(np.inf)
             limits = f"< {found['sigma_limit_kms']:.1f}", f"< {found['log10_j_limit']:.2f}"
-            row(found["galaxy"], found["n_members"], *limits, published, "a limit")
+            row(found["galaxy"], found["n_members"], *limits, published, "a limit", "")
             continue
         value, low, high = found["log10_j", "log10_j_low", "log10_j_high"]
         # Each error is the one on the side of the other value.
@@ -47,7 +53,15 @@ def compare_j(table):
         offsets.append(value - theirs.value)
         pulls.append(offsets[-1] / error)
         ours = f"{value:.2f} −{value - low:.2f} +{high - value:.2f}"
-        row(found["galaxy"], found["n_members"], f"{found['sigma_kms']:.1f}", ours, published, f"{pulls[-1]:+.1f}")
+        row(
+            found["galaxy"],
+            found["n_members"],
+            f"{found['sigma_kms']:.1f}",
+            ours,
+            published,
+            f"{pulls[-1]:+.1f}",
+            with_their_halo(found) if abs(pulls[-1]) > 1 else "",
+        )
     within = [int((np.abs(pulls) <= level).sum()) for level in (1, 2)]
     print(f"\nOf {len(pulls)}, {within[0]} are within the combined 1σ and {within[1]} within 2σ.", end=" ")
     print(f"The median offset is {np.median(offsets):+.2f} dex.\n")
