@@ -219,7 +219,8 @@ class Catalog(Summarised):
         if self.spectra is None:
             return ""
         dates = self.spectra.mjd[np.isfinite(self.spectra.mjd)]
-        dated = f"{len(dates):,} of them dated, over {np.ptp(dates):,.0f} days" if len(dates) else "undated"
+        share = "all" if len(dates) == len(self.spectra) else f"{len(dates):,} of them"
+        dated = f"{share} dated, over {np.ptp(dates):,.0f} days" if len(dates) else "undated"
         return f"{len(self.spectra):,}, {dated}"
 
     def to_dict(self) -> dict[str, Any]:

@@ -10,13 +10,15 @@ from dsph_explorer.views.base import Answer, Link, Page, View
 from dsph_explorer.wording import scientific_text
 
 PREVIEW_ROWS, MOST_DROPPED_LISTED = 50, 200
+# A smaller catalogue seldom has the 100 members that firm caustics need, so its link leads to the joint model.
+FEWEST_FOR_CAUSTICS = 300
 
 
 def _figure_text(figure: Measured) -> str:
     if figure.is_limit:
         return f"< {figure.value:g}"
     errors = f" ± {figure.plus:g}" if figure.plus == figure.minus else f" +{figure.plus:g} −{figure.minus:g}"
-    return f"{figure.value:g}{errors if figure.plus else ''}"
+    return f"{figure.value:g}{errors if figure.plus else ''}".replace("-", "−")
 
 
 def _published_text(galaxy: Galaxy) -> str:
@@ -81,7 +83,7 @@ def _answer(snapshot: Snapshot) -> Answer:
     *most, last = ["velocities", *(name for name, is_there in extras.items() if is_there)]
     text = f"{len(stars):,} stars in the field of {stars.label}, with {', '.join(most)}{' and ' * bool(most)}{last}"
     text += f"; {dropped:,} of the file's rows could not be used." if dropped else "."
-    return Answer(text, Link("Find the members", "membership"))
+    return Answer(text, Link("Find the members", "membership" if len(stars) >= FEWEST_FOR_CAUSTICS else "discovery"))
 
 
 VIEWS = {
