@@ -1,14 +1,14 @@
 """The user's galaxies among the published dwarfs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dsph_explorer.analysis.survey.context import CensusPoint, Kind
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Axis, Chart, Layer, Line, Points, strokes
 from dsph_explorer.plots.labelling import labels_beside
-from dsph_explorer.units import Array
+from dsph_explorer.units import Array, Mask
 
 # Each holds every published dwarf, and leaves room above for the legend. It widens for a galaxy beyond it.
 AXES = {
@@ -44,7 +44,7 @@ class Placed(NamedTuple):
     y: Array
     low: Array
     high: Array
-    is_limit: Array
+    is_limit: Mask
 
 
 def _place(points: Sequence[CensusPoint], quantity: str, against: str) -> Placed:
@@ -66,7 +66,7 @@ def _of_kind(points: Sequence[CensusPoint], *kinds: Kind) -> list[CensusPoint]:
     return [point for point in points if point.kind in kinds]
 
 
-def _hover_names(placed: Placed, chosen: Array) -> list[str]:
+def _hover_names(placed: Placed, chosen: Mask) -> list[str]:
     return [f"{placed.points[row].galaxy.name} ({placed.points[row].kind})" for row in np.flatnonzero(chosen)]
 
 
@@ -96,9 +96,10 @@ def census_chart(points: Sequence[CensusPoint], quantity: str, against: str) -> 
         bars = strokes((placed.x, np.maximum(placed.low, y_axis.low)), (placed.x, np.minimum(placed.high, y_axis.high)))
         layers[f"{kind} bars"] = Line(*bars, colour, width=1 if kind == "published" else 1.5)
         found, limits = ~placed.is_limit, placed.is_limit
-        marker, names = "square" if kind == "simulated" else "circle", _hover_names(placed, found)
+        marker: Literal["square", "circle"] = "square" if kind == "simulated" else "circle"
+        names = _hover_names(placed, found)
         label = kind * bool(found.any())
-        layers[kind] = Points(placed.x[found], placed.y[found], colour, label, marker, False, size, names)  # type: ignore[arg-type]
+        layers[kind] = Points(placed.x[found], placed.y[found], colour, label, marker, False, size, names)
         # The published limits explain the mark; another kind needs its own entry only if it has nothing else.
         label = ("upper limit" if kind == "published" else f"{kind} limit" * (not found.any())) * bool(limits.any())
         layers[f"{kind} limits"] = Points(

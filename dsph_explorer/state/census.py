@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dsph_explorer.analysis.survey.context import CensusPoint, mond_prediction, published_points
@@ -10,7 +11,7 @@ from dsph_explorer.data.download import cache_path
 from dsph_explorer.data.galaxy import GALAXIES, Galaxy
 from dsph_explorer.errors import InputError
 from dsph_explorer.models.gravity import GRAVITIES
-from dsph_explorer.progress import Progress
+from dsph_explorer.progress import OnProgress, Progress
 from dsph_explorer.state import membership, posterior, sources
 from dsph_explorer.state.mass import held_values
 from dsph_explorer.state.snapshot import Snapshot
@@ -40,6 +41,10 @@ def _findings(snapshot: Snapshot, with_fit: bool, may_compute: bool) -> Findings
     return snapshot.cached(Findings.of, members, fit)
 
 
+def _report_as(text: str, listener: OnProgress, _: Progress) -> None:
+    listener(Progress(text))
+
+
 def own_rows(snapshot: Snapshot, with_fit: bool) -> dict[str, Row]:
     """The user's galaxies by source, each with its own choices.
 
@@ -55,7 +60,7 @@ def own_rows(snapshot: Snapshot, with_fit: bool) -> dict[str, Row]:
         snapshot.check_current()
         other = snapshot.of_source(source)
         text = f"Weighing {other.stars.label}" + f", galaxy {number + 1} of {len(chosen)}" * (len(chosen) > 1)
-        other = replace(other, on_progress=lambda _, text=text: snapshot.on_progress(Progress(text)))
+        other = replace(other, on_progress=partial(_report_as, text, snapshot.on_progress))
         findings = _findings(other, with_fit, may_compute=not snapshot.is_draft or source == snapshot.source)
         if findings is not None:
             rows[source] = Row.of(other.stars.source or "from Python", other.stars, findings)

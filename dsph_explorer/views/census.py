@@ -112,7 +112,7 @@ def _applies(snapshot: Snapshot) -> dict[Control, bool]:
     return {name: snapshot.census_mond and name in used for name in (*used, *_mond_controls())}
 
 
-VIEWS = {
+VIEWS: dict[str, View] = {
     "census_plot": View(
         partial(_chart, is_j=False),
         "Published figures are from the Local Volume Database (Pace 2025), without the Magellanic Clouds; their masses "
@@ -137,24 +137,22 @@ VIEWS = {
 }
 
 
-def pages() -> dict[str, Page]:
-    """The census. Its key is "compare"."""
+def census_page() -> Page:
+    """The first page of the Census tab."""
     sidebar = [
         Section("Your catalogues", [UPLOAD]),
         Section("The large plot", _CHOICES),
         Section("MOND", ["census_mond", "census_mass_to_light", "mond", *_mond_controls()]),
     ]
-    return {
-        "compare": Page(
-            "All dwarfs",
-            ["census_plot census_j", "census_table census_table"],
-            sidebar,
-            _applies,
-            has_draft=True,
-            columns="3fr 2fr",
-            rows="2.3fr 1fr",
-            tab="Census",
-            answer=_answer,
-            results={"census": _survey},
-        )
-    }
+    return Page(
+        "All dwarfs",
+        ["census_plot census_j", "census_table census_table"],
+        sidebar,
+        _applies,
+        has_draft=True,
+        columns="3fr 2fr",
+        rows="2.3fr 1fr",
+        tab="Census",
+        answer=_answer,
+        results={"census": _survey},
+    )

@@ -6,8 +6,9 @@ from dsph_explorer.plots import compare as plots
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state import compare, mass
 from dsph_explorer.state.snapshot import Snapshot
-from dsph_explorer.views import census
 from dsph_explorer.views.base import Page, Section, View
+from dsph_explorer.views.census import VIEWS as CENSUS_VIEWS
+from dsph_explorer.views.census import census_page
 from dsph_explorer.views.mass import applies, kinds, model_settings
 from dsph_explorer.wording import mass_text
 
@@ -32,7 +33,7 @@ def _spread(snapshot: Snapshot) -> Chart:
     )
 
 
-VIEWS = census.VIEWS | {
+VIEWS = CENSUS_VIEWS | {
     "m300": View(
         lambda snapshot: plots.against_luminosity(compare.weighings(snapshot)[0], is_mond=False),
         "Galaxies a hundred times apart in light hold about the same dark mass within 300 pc. "
@@ -63,9 +64,10 @@ def _answer(snapshot: Snapshot) -> str:
         return "Too few of these galaxies could be fitted for a comparison."
     masses = [each.cleaned.m300_msun.value for each in weighings]
     light = [each.luminosity_lsun or 0 for each in weighings]
-    simulated = sum(each.is_simulated for each in weighings)
+    count = sum(each.is_simulated for each in weighings)
+    simulated = f" ({count} simulated)" if count else ""
     return (
-        f"These {len(weighings)} galaxies{f' ({simulated} simulated)' * bool(simulated)} differ {max(light) / min(light):,.0f} "
+        f"These {len(weighings)} galaxies{simulated} differ {max(light) / min(light):,.0f} "
         f"times in light, and {max(masses) / min(masses):.1f} times in the dark mass within 300 pc: from "
         f"{mass_text(min(masses))} to {mass_text(max(masses))}."
     )
@@ -88,4 +90,4 @@ def pages() -> dict[str, Page]:
         rank=1,
         answer=_answer,
     )
-    return census.pages() | {"paper_census": paper}
+    return {"compare": census_page(), "paper_census": paper}

@@ -114,7 +114,8 @@ def test_the_workers_change_no_number(folder, table):
 def test_a_manifest_says_how_to_read_each_file(folder, tmp_path):
     (tmp_path / "list.csv").write_text(
         "# my thesis\nFile;galaxy;name;distance_kpc;luminosity_lsun;column_metallicity\n"
-        f"{folder}/stars_for_paper.fits;;Mine;200,5;1e5;none\n{folder}/Gru2.csv;Grus II;;far;;\n{folder}/Gru2.csv;Leo I\n"
+        f"{folder}/stars_for_paper.fits;;Mine;200,5;1e5;none\n{folder}/Gru2.csv;Grus II;;far;;\n"
+        f"{folder}/Gru2.csv;Leo I\n"
     )
     found = survey(folder, manifest=tmp_path / "list.csv", **QUICK)
     assert tuple(found[0]["galaxy", "key", "distance_kpc", "luminosity_lsun"]) == ("Mine", "custom", 200.5, 1e5)

@@ -24,9 +24,9 @@ Paths: TypeAlias = FilePath | Catalog | Iterable[FilePath | Catalog]
 # A manifest's columns, which are options of `read_catalog` but for the file and the centre.
 _TEXTS = ("galaxy", "name", "sources", "merge")
 _NUMBERS = (
-    "distance_kpc half_light_arcmin ellipticity position_angle_deg luminosity_lsun error_floor_kms field_radius_deg "
-    "match_arcsec"
-).split()  # noqa: SIM905
+    *("distance_kpc", "half_light_arcmin", "ellipticity", "position_angle_deg", "luminosity_lsun"),
+    *("error_floor_kms", "field_radius_deg", "match_arcsec"),
+)
 _COLUMNS = ("file", *_TEXTS, *_NUMBERS, "ra_deg", "dec_deg", "table")
 _BY_ROLE = {f"{kind}_{role}" for kind in ("column", "unit") for role in ROLES}
 # What lies in a folder of catalogues without being one.

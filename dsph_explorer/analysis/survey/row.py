@@ -44,7 +44,8 @@ class Findings:
     @classmethod
     def of(cls, members: Membership, fit: PosteriorFit | None = None, found: Detection | None = None) -> "Findings":
         """The figures of these results, exactly as they report them."""
-        has_feh = members.joint is not None and members.stars.metallicity_kind == "feh"
+        fitted = fit.estimates if fit else {}
+        has_feh = members.stars.metallicity_kind == "feh"
         estimates = {
             "v_sys": members.systemic_kms,
             "sigma": members.dispersion_kms,
@@ -52,8 +53,8 @@ class Findings:
             "feh_spread": members.joint.metallicity_spread if members.joint and has_feh else None,
             "half_light_mass": members.half_light_mass_msun,
             "mass_to_light": members.mass_to_light,
-            "rho150": fit and fit.estimates.get("rho150_msun_pc3"),
-            "log10_j": fit and fit.estimates.get("log10_j"),
+            "rho150": fitted.get("rho150_msun_pc3"),
+            "log10_j": fitted.get("log10_j"),
         }
         notes = [*members.warnings, *(fit.notes if fit else ()), *(found.notes if found else ())]
         return cls(

@@ -47,7 +47,7 @@ def column_name(quantity: str, part: str = "value") -> str:
 
 def _masked(cells: Sequence[float | None], dtype: type, description: str, unit: str | None = None) -> MaskedColumn:
     blank = np.nan if dtype is float else 0
-    data = np.array([blank if cell is None else cell for cell in cells], dtype=dtype)
+    data: np.ndarray = np.array([blank if cell is None else cell for cell in cells], dtype=dtype)
     return MaskedColumn(data, mask=[cell is None for cell in cells], unit=unit, description=description)
 
 
@@ -71,7 +71,9 @@ def survey_table(rows: Sequence[Row]) -> Table:
         "is_simulated": Column(np.array([row.is_simulated for row in rows], dtype=bool)),
         "n_stars": _masked([row.n_stars for row in rows], int, "Stars in the field"),
         "n_members": _masked([found.n_members for found in findings], int, "Stars more likely members than not"),
-        "is_resolved": _masked([sigma and not sigma.is_limit for sigma in sigmas], bool, "Whether sigma is measured"),
+        "is_resolved": _masked(
+            [not sigma.is_limit if sigma else None for sigma in sigmas], bool, "Whether sigma is measured"
+        ),
     }
     for name, quantity in QUANTITIES.items():
         for part, (_, words) in _PARTS.items():
@@ -81,7 +83,7 @@ def survey_table(rows: Sequence[Row]) -> Table:
     columns["ln_bayes"] = _masked([found.ln_bayes for found in findings], float, "ln B for one secondary object")
     columns["ln_bayes_err"] = _masked([found.ln_bayes_err for found in findings], float, "Its 95% numerical error")
     for name, unit in {"distance_kpc": "kpc", "half_light_pc": "pc", "luminosity_lsun": "solLum"}.items():
-        columns[name] = _masked([galaxy and getattr(galaxy, name) for galaxy in galaxies], float, "As adopted", unit)
+        columns[name] = _masked([getattr(galaxy, name, None) for galaxy in galaxies], float, "As adopted", unit)
     columns |= {
         "problem": _text([found.problem for found in findings], "Why this row has no results"),
         "notes": _text([" ".join(row.findings.notes) for row in rows], "Warnings of the analyses"),
