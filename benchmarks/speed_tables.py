@@ -7,7 +7,6 @@ from contextlib import suppress
 from common import REAL_CATALOGUES, once, pretty, row, seconds
 
 import dsph_explorer as de
-from dsph_explorer.analysis.survey.run import survey
 from dsph_explorer.data.reading.raw import Upload
 from dsph_explorer.export.simulated import simulated_table
 from dsph_explorer.export.tables import FORMATS, member_table, table_bytes
@@ -55,9 +54,9 @@ if __name__ == "__main__":
     folder = REAL_CATALOGUES.parent / "census/stars"
     keys = [key for key, galaxy in de.DWARFS.items() if galaxy.sigma_kms and galaxy.half_light_arcmin < 30][:34]
     catalogues = folder if folder.exists() else [de.simulate(key, 1) for key in keys]
-    survey(de.simulate("leo_2", 1))  # loads the kernels
+    de.survey(de.simulate("leo_2", 1))  # loads the kernels
     row(
         f"survey of 34 {'real' if folder.exists() else 'simulated'} catalogues",
-        pretty(once(lambda: survey(catalogues))[1]),
+        pretty(once(lambda: de.survey(catalogues))[1]),
         "",
     )

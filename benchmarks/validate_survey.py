@@ -11,7 +11,6 @@ import numpy as np
 from common import REAL_CATALOGUES, row
 
 import dsph_explorer as de
-from dsph_explorer.analysis.survey.run import survey
 from dsph_explorer.data.galaxy import get_galaxy
 
 FOLDER = Path(sys.argv[1]) if len(sys.argv) > 1 else REAL_CATALOGUES.parent / "census/stars"
@@ -69,7 +68,7 @@ def compare_j(table):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # about background objects in the files
-    table = survey(FOLDER)
+    table = de.survey(FOLDER)
     for found in table[table["problem"] != ""]:
         print(f"{found['file']}: {found['problem']}")
     table = table[table["problem"] == ""]

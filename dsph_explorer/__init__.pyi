@@ -25,6 +25,7 @@ from .analysis.substructure.nature import describe_object as describe_object
 from .analysis.substructure.perspective import fit_perspective as fit_perspective
 from .analysis.substructure.recipe import NullPriors as NullPriors
 from .analysis.substructure.spec import SearchSpec as SearchSpec
+from .analysis.survey.run import survey as survey
 from .app.shell import dashboard as dashboard
 from .app.shell import panel as panel
 from .data.catalog import Catalog as Catalog
@@ -85,3 +86,4 @@ from .state.explorer import Explorer as Explorer
 from .widgets import controls as controls
 
 __version__: str
+from .export.survey import write_survey as write_survey

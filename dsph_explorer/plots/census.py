@@ -10,11 +10,11 @@ from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Axis, Chart, La
 from dsph_explorer.plots.labelling import labels_beside
 from dsph_explorer.units import Array, Mask
 
-# Each holds every published dwarf, and leaves room above for the legend. It widens for a galaxy beyond it.
+# Each holds every published dwarf. It widens for a galaxy beyond it.
 AXES = {
     "sigma": Axis("σ (km/s)", 0.1, 50, log=True),
     "half_light_mass": Axis("Half-light mass (M☉)", 1e2, 3e9, log=True),
-    "mass_to_light": Axis("M/L within the half-light radius (M☉/L☉)", 1, 3e5, log=True),
+    "mass_to_light": Axis("Dynamical M/L (M☉/L☉)", 1, 1e5, log=True),
     "log10_j": Axis("J within 0.5° (GeV²/cm⁵)", 1e16, 1e22, log=True),
     "luminosity_lsun": Axis("Luminosity (L☉)", 50, 1e8, log=True),
     "half_light_pc": Axis("Half-light radius (pc)", 8, 5000, log=True),
@@ -58,7 +58,8 @@ def _place(points: Sequence[CensusPoint], quantity: str, against: str) -> Placed
 
 def _widened(name: str, values: Array) -> Axis:
     axis, values = AXES[name], values[np.isfinite(values) & (values > 0)]
-    low, high = min(axis.low, values.min(initial=np.inf) / 1.3), max(axis.high, 1.3 * values.max(initial=0))
+    margin = (axis.high / axis.low) ** CLICK_REACH
+    low, high = min(axis.low, values.min(initial=np.inf) / margin), max(axis.high, margin * values.max(initial=0))
     return Axis(axis.label, low, high, log=True)
 
 
@@ -91,8 +92,9 @@ def census_chart(points: Sequence[CensusPoint], quantity: str, against: str) -> 
         at = {point.galaxy: y for point, y in zip(predicted.points, predicted.y, strict=True)}
         ends = [at.get(point.galaxy, np.nan) for point in own.points]
         layers["to mond"] = Line(*strokes((own.x, own.y), (own.x, ends)), GREEN, width=1, dash="dotted")
+    own_size = 10 if len(own.points) <= MOST_NAMES else 7
     for kind, colour in COLOURS.items():
-        placed, size = _place(_of_kind(points, kind), quantity, against), 6 if kind == "published" else 10
+        placed, size = _place(_of_kind(points, kind), quantity, against), 6 if kind == "published" else own_size
         bars = strokes((placed.x, np.maximum(placed.low, y_axis.low)), (placed.x, np.minimum(placed.high, y_axis.high)))
         layers[f"{kind} bars"] = Line(*bars, colour, width=1 if kind == "published" else 1.5)
         found, limits = ~placed.is_limit, placed.is_limit

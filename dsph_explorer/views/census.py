@@ -40,14 +40,15 @@ def _open(explorer: Explorer, x: float, y: float, is_j: bool) -> None:
 
 
 def _text(estimate: Estimate | None, decimals: int | None = None, scale: float = 1) -> str:
-    """With half the width of the 68% range as its error, to fit a narrow cell."""
+    """The value between its 68% limits, or the upper limit, with only the figures that matter."""
     if estimate is None:
         return ""
     value = (estimate.limit if estimate.is_limit else estimate.value) / scale
-    places = (0 if value >= 30 else 1 if value >= 3 else 2 if value >= 0.3 else 3) if decimals is None else decimals
+    places = (0 if value >= 10 else 1 if value >= 1 else 2 if value >= 0.1 else 3) if decimals is None else decimals
     if estimate.is_limit:
         return f"< {value:,.{places}f}"
-    return f"{value:,.{places}f} ± {(estimate.high - estimate.low) / 2 / scale:,.{places}f}".replace("-", "−")
+    low, high = estimate.low / scale, estimate.high / scale
+    return f"{value:,.{places}f} ({low:,.{places}f} to {high:,.{places}f})".replace("-", "−")
 
 
 def _name(row: Row) -> str:
@@ -71,13 +72,13 @@ def _table(snapshot: Snapshot) -> Table:
             _text(found.get("feh"), 2),
             _text(found.get("half_light_mass"), scale=1e6),
             _text(found.get("mass_to_light")),
-            _text(found.get("log10_j"), 2),
+            _text(found.get("log10_j"), 1),
         )
         for name, row in zip(names, rows, strict=True)
         if (found := row.findings.estimates)
     ]
     problems = [f"{_name(row)}: {row.findings.problem}" for row in rows if row.findings.problem]
-    hint = ["Add catalogues at the left, several at once if you like."] * (len(rows) == 1)
+    hint = ["Add catalogues at the left, several at once if you like."] * (len(census.own_sources(snapshot)) == 1)
     return Table("Your galaxies", cells, _HEADER, hint, problems)
 
 

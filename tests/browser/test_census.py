@@ -15,7 +15,7 @@ def test_several_files_join_the_census_and_a_click_opens_one(url, open_tab, tmp_
     assert "Reticulum II (simulated)" in tab.text("census_table", "Leo II (simulated)")
     tab.settle()
     before = tab.column("census_plot", "mond")
-    after = tab.changes("census_plot", "mond", "y", lambda: tab.type("census_mass_to_light", "8"))
+    after = tab.changes("census_plot", "mond", "y", lambda: tab.press("census_mass_to_light", "End"))
     assert all(new > old for new, old in zip(after, before, strict=True))
     tab.changes("census_plot", "simulated", "y", lambda: tab.choose("census_quantity", "M/L"))
     tab.settle()
