@@ -55,6 +55,10 @@ def own_rows(snapshot: Snapshot, with_fit: bool) -> dict[str, Row]:
     with_fit : bool
         Whether to add the Jeans fits, which give J and take ten times as long.
     """
+    return snapshot.once(_own_rows, with_fit)
+
+
+def _own_rows(snapshot: Snapshot, with_fit: bool) -> dict[str, Row]:
     rows, chosen = {}, own_sources(snapshot)
     for number, source in enumerate(chosen):
         snapshot.check_current()

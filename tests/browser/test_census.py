@@ -12,7 +12,7 @@ def test_several_files_join_the_census_and_a_click_opens_one(url, open_tab, tmp_
     tab = open_tab(url + "?source=sim:bootes_1", "Census")
     tab.upload(*paths)
     assert "bad.csv" in tab.text("banner", "2 of 3 files")
-    assert "Reticulum II (simulated)" in tab.text("census_table", "Leo II (simulated)")
+    assert "Leo II (simulated)" in tab.text("census_table", "Reticulum II (simulated)")
     tab.settle()
     before = tab.column("census_plot", "mond")
     after = tab.changes("census_plot", "mond", "y", lambda: tab.press("census_mass_to_light", "End"))
