@@ -70,6 +70,8 @@ class Zhao(Halo, key="zhao", label="Generalised NFW"):
         return y**-self.inner_slope * (1 + y**self.sharpness) ** turn
 
     def shape_mass(self, y: Array) -> Array:
+        if np.ndim(self.radius_pc) or np.ndim(self.inner_slope):  # a batch, for which the closed form is too slow
+            return super().shape_mass(y)
         power = 3 - self.inner_slope
         a, b = power / self.sharpness, (self.outer_slope - self.inner_slope) / self.sharpness
         return y**power / power * hyp2f1(a, b, a + 1, -(y**self.sharpness))

@@ -17,6 +17,7 @@ from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.models.anisotropy import ANISOTROPIES, ISOTROPIC, AnisotropyProfile, ConstantAnisotropy
 from dsph_explorer.models.estimators import wolf_mass_msun
 from dsph_explorer.models.gravity import GRAVITIES, Gravity, Halo
+from dsph_explorer.models.halos import Flexible
 from dsph_explorer.models.jeans import JeansModel
 from dsph_explorer.models.parameters import Component, parameters_of
 from dsph_explorer.models.tracers import TRACERS, Plummer, Tracer
@@ -98,9 +99,10 @@ def components(snapshot: Snapshot, which: Which) -> tuple[type[Gravity], type[Tr
 
 def _spec(galaxy: Galaxy, kinds: tuple[Any, ...], as_published: bool, bins: int | None, fixed: Pairs) -> JeansSpec:
     gravity, tracer, anisotropy = kinds
+    is_default = anisotropy is ConstantAnisotropy and not issubclass(gravity, Flexible)
     return JeansSpec.of(
         galaxy, gravity, as_published, binned=True, bins=bins, tracer=tracer, fixed=dict(fixed),
-        anisotropy=None if anisotropy is ConstantAnisotropy else anisotropy,
+        anisotropy=None if is_default else anisotropy,
     )  # fmt: skip
 
 
