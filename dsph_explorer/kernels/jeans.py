@@ -79,7 +79,7 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: flo
     """
     dx_dt, per_surface, to_s2, abel0, abel2, abel4 = grid[0], grid[1], grid[2], grid[3], grid[4], grid[5]
     n, is_quartic = len(dx_dt), len(s4) > 0
-    positions = np.empty(t.shape)
+    positions = np.empty_like(t)
     holds_radius, is_needed = np.zeros(n, np.bool_), np.zeros(n, np.bool_)
     for row in range(len(t)):
         for k in range(t.shape[1]):

@@ -8,7 +8,7 @@ import numpy as np
 
 from dsph_explorer.caching import cached
 from dsph_explorer.kernels import jeans as kernels
-from dsph_explorer.models.tracers import Shape, Tracer
+from dsph_explorer.models.tracer_base import Shape, Tracer
 from dsph_explorer.units import Array, G
 
 _GAUSS_LEGENDRE = np.polynomial.legendre.leggauss(14)
@@ -119,7 +119,7 @@ def radial_grid(
     step = min(accuracy.largest_step, accuracy.largest_change / (slope + orbit_slope))
     # Nodes lie on multiples of the step, so that a model's value hardly depends on which radii are asked for.
     first = math.floor(inner / 2 / step) - (kernels.GHOSTS + kernels.ABEL_LEAD + 1)
-    x, dx_dt = tracer.from_t(step * np.arange(first, math.ceil(end / step) + 2 * kernels.GHOSTS))
+    x, dx_dt = tracer.from_t(step * np.arange(first, math.ceil(end / step) + 2 * kernels.GHOSTS, dtype=float))
     density, abel = tracer.shape_density(x), _abel_weights(step, len(x))
     # 1 - R²/r² is 1 - exp(-2 (t - t_R)) times d ln x / dt at R, with or without an edge. So in t the Abel kernel is
     # the same at every radius but for a factor of R, and that cancels against Σ found by the same weights.

@@ -20,7 +20,13 @@ CUSPED_RADIUS_SPAN = (0.15, 15)
 
 @dataclass(frozen=True)
 class Cored(Halo, key="cored", label="Cored"):
-    """ρ ∝ (1 + y²)^-3/2, the halo of Serra, Angus & Diaferio (2010)."""
+    """ρ ∝ (1 + y²)^-3/2, the halo of Serra, Angus & Diaferio (2010).
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    """
 
     def shape_density(self, y: Array) -> Array:
         return (1 + y * y) ** -1.5
@@ -33,7 +39,13 @@ class Cored(Halo, key="cored", label="Cored"):
 
 @dataclass(frozen=True)
 class NFW(Halo, key="nfw", label="NFW"):
-    """ρ ∝ 1 / (y (1 + y)²)."""
+    """ρ ∝ 1 / (y (1 + y)²).
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    """
 
     radius_span = CUSPED_RADIUS_SPAN
 
@@ -46,7 +58,13 @@ class NFW(Halo, key="nfw", label="NFW"):
 
 @dataclass(frozen=True)
 class Burkert(Halo, key="burkert", label="Burkert"):
-    """ρ ∝ 1 / ((1 + y) (1 + y²))."""
+    """ρ ∝ 1 / ((1 + y) (1 + y²)).
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    """
 
     def shape_density(self, y: Array) -> Array:
         return 1 / ((1 + y) * (1 + y * y))
@@ -58,7 +76,14 @@ class Burkert(Halo, key="burkert", label="Burkert"):
 
 @dataclass(frozen=True)
 class Zhao(Halo, key="zhao", label="Generalised NFW"):
-    """ρ ∝ y^-inner (1 + y^sharpness)^((inner - outer) / sharpness). Fits vary the inner slope."""
+    """ρ ∝ y^-inner (1 + y^sharpness)^((inner - outer) / sharpness). Fits vary the inner slope.
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    inner_slope, outer_slope, sharpness : float
+    """
 
     radius_span = CUSPED_RADIUS_SPAN
     inner_slope: float = parameter("Inner slope γ", "", (0, 1.5), default=1.0, log=False, valid=(-1, 2.5), symbol="γ")
@@ -79,7 +104,15 @@ class Zhao(Halo, key="zhao", label="Generalised NFW"):
 
 @dataclass(frozen=True)
 class CoreNFW(NFW, key="core_nfw", label="coreNFW"):
-    """The NFW mass times tanh(r / core)^n (Read, Agertz & Collins 2016). n = 1 is a flat core."""
+    """The NFW mass times tanh(r / core)^n (Read, Agertz & Collins 2016). n = 1 is a flat core.
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    core_pc, core_strength : float
+        The core's radius, and n.
+    """
 
     core_pc: float = parameter("Core radius", "pc", (10, 2000), default=300.0, symbol="r_c")
     core_strength: float = parameter("Core strength n", "", (0, 1), default=1.0, log=False, free=False)
@@ -92,7 +125,14 @@ class CoreNFW(NFW, key="core_nfw", label="coreNFW"):
 
 @dataclass(frozen=True)
 class Einasto(Halo, key="einasto", label="Einasto"):
-    """ρ ∝ exp(-(2/α) (y^α - 1)): the density and radius are those at which the slope is -2."""
+    """ρ ∝ exp(-(2/α) (y^α - 1)): the density and radius are those at which the slope is -2.
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    alpha : float
+    """
 
     radius_span = CUSPED_RADIUS_SPAN
     alpha: float = parameter("Einasto shape α", "", (0.1, 1), default=0.17, valid=(0.05, 3), symbol="α")
@@ -108,7 +148,13 @@ class Einasto(Halo, key="einasto", label="Einasto"):
 
 @dataclass(frozen=True)
 class PseudoIsothermal(Halo, key="pseudo_isothermal", label="Pseudo-isothermal"):
-    """ρ ∝ 1 / (1 + y²), the cored host of Pace et al. (2014)."""
+    """ρ ∝ 1 / (1 + y²), the cored host of Pace et al. (2014).
+
+    Parameters
+    ----------
+    rho_msun_pc3, radius_pc : float
+        The density scale, and the unit of y.
+    """
 
     def shape_density(self, y: Array) -> Array:
         return 1 / (1 + y * y)
@@ -152,9 +198,10 @@ class Flexible(Halo, key="flexible", label="Flexible halo"):
         return cls.at_start(pivot_pc=tracer.half_light_3d_pc)
 
     @cached_property  # type: ignore[no-redef]
-    def rho_msun_pc3(self) -> Array:  # type: ignore[override]
+    def rho_msun_pc3(self) -> Array:
         """The density scale that gives `mass_msun`."""
-        return self.mass_msun / (4 * np.pi * self.radius_pc**3 * self.shape_mass(self.pivot_pc / self.radius_pc))
+        pivot_y = np.asarray(self.pivot_pc / self.radius_pc)
+        return self.mass_msun / (4 * np.pi * self.radius_pc**3 * self.shape_mass(pivot_y))
 
     def shape_density(self, y: Array) -> Array:
         ln_turn = np.log1p(y)

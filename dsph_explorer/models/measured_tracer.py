@@ -89,6 +89,6 @@ class MeasuredTracer(Tracer, label="Measured"):
 @cached(8)
 def _values_and_slopes(table: bytes) -> tuple[Array, Array]:
     values = np.frombuffer(table, "<f8").reshape(1 + MODES, -1).astype(float)
-    slopes = np.gradient(values, axis=1)
+    slopes = np.array(np.gradient(values, axis=1))
     slopes[:, 2:-2] = (8 * (values[:, 3:-1] - values[:, 1:-3]) - (values[:, 4:] - values[:, :-4])) / 12
     return values, slopes

@@ -80,7 +80,7 @@ def _boost_table(kind: type[Mond], external: float) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class StandardMond(Mond, key="mond_standard", label="MOND (standard μ)"):
-    """μ = x / √(1 + x²)."""
+    """`Mond` with μ = x / √(1 + x²)."""
 
     @staticmethod
     def boost(y: Array) -> Array:
@@ -89,7 +89,7 @@ class StandardMond(Mond, key="mond_standard", label="MOND (standard μ)"):
 
 @dataclass(frozen=True)
 class RarMond(Mond, key="mond_rar", label="MOND (radial acceleration relation)"):
-    """g = g_N / (1 - exp(-√(g_N / a0))) (McGaugh, Lelli & Schombert 2016)."""
+    """`Mond` with g = g_N / (1 - exp(-√(g_N / a0))) (McGaugh, Lelli & Schombert 2016)."""
 
     @staticmethod
     def boost(y: Array) -> Array:

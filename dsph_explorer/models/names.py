@@ -72,7 +72,8 @@ class ByName(dict[str, V]):
         meant = self.aliases.get(name, ())  # type: ignore[call-overload]
         return super().__contains__(name) or (len(meant) == 1 and super().__contains__(meant[0]))
 
-    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+    def get(self, name: str, default: Any = None) -> Any:
+        """The value under a full or short name, or else `default`."""
         return self[name] if name in self else default  # noqa: SIM401
 
     def __or__(self, other: Mapping[str, V]) -> "ByName[V]":  # type: ignore[override]

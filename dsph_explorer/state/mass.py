@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial, wraps
 from typing import Any, Literal, cast
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -36,26 +35,11 @@ GUESSED_SHARE = 0.7
 TWIN_RADII = 20
 
 
-_FOUND: WeakKeyDictionary[Snapshot, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
-
-
 def once_per_snapshot(function: F) -> F:
-    """Keep a function's results for as long as their snapshot lives: several views of one picture ask for each.
-
-    Models that follow a slider stay out of the shared cache this way, where they would push dearer results out.
-    """
-
-    @wraps(function)
-    def remembering(snapshot: Snapshot, *args: Any) -> Any:
-        found, key = _FOUND.setdefault(snapshot, {}), (function, *args)
-        if key not in found:
-            found[key] = function(snapshot, *args)
-        return found[key]
-
-    return cast(F, remembering)
+    """Decorator for `Snapshot.once`. It keeps models that follow a slider out of the cache of dearer results."""
+    return cast(F, wraps(function)(lambda snapshot, *args: snapshot.once(function, *args)))
 
 
-@once_per_snapshot
 def has_mond(snapshot: Snapshot) -> bool:
     """Whether MOND can be tried, which takes the galaxy's luminosity."""
     return snapshot.stars.galaxy.luminosity_lsun is not None

@@ -116,10 +116,8 @@ def _best(snapshot: Snapshot) -> Table:
 
 
 def _answer(snapshot: Snapshot) -> Answer:
-    text, is_resolved = (
-        f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}",
-        snapshot.members.is_resolved,
-    )
+    text = f"The sliders' halo has χ² = {_chi2_at_sliders(snapshot, 'halo'):,.1f}"
+    is_resolved = snapshot.members.is_resolved
     fits, equals = _best_fits(snapshot), "= " * is_resolved
     for fit in fits[:1]:
         text += f"; the best has {fit.chi2:.1f}, with M300 {equals}{_m300_text(fit)}"

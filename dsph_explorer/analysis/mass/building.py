@@ -34,7 +34,8 @@ BetaPrimeChoice = str | type[BetaPrime] | BetaPrime
 class MeasuredLight(Protocol):
     """What `build_space` needs of a fitted light profile."""
 
-    def tracer_for(self, galaxy: Galaxy) -> Tracer: ...
+    def tracer_for(self, galaxy: Galaxy) -> Tracer:
+        """The profile at the galaxy's distance."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def _checked_prior(name: str, declared: Parameter, given: Prior | Limits) -> Pri
     if not declared.can_be_fitted:
         raise InputError(f"{name} can be set with fixed=, but not fitted.")
     try:
-        prior = given if hasattr(given, "from_unit") else default_prior(declared, (*given,))  # type: ignore[misc]
+        prior = given if hasattr(given, "from_unit") else default_prior(declared, (*given,))
     except (InputError, TypeError, ValueError):
         raise InputError(
             f"The prior on {name} is empty or impossible: give (low, high) within its range, not {given}."
@@ -117,7 +118,7 @@ def _checked_prior(name: str, declared: Parameter, given: Prior | Limits) -> Pri
 
 
 def _instance(choice: Any) -> Any:
-    return choice.at_start() if isinstance(choice, type) else choice
+    return choice if isinstance(choice, Component) else choice.at_start()
 
 
 def _by_full_name(space: ModelSpace, given: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -180,8 +181,8 @@ def build_space(
     tracer = photometry.tracer_for(galaxy) if photometry else tracer or (recipe and recipe.tracer) or Plummer
     choices: dict[str, Any] = {"tracer": resolve(tracer, Tracer)}
     light, law = sized_tracer(galaxy, tracer), resolve(gravity, Gravity)
-    prototype = law.for_galaxy(light, adopted.galactocentric_kpc) if isinstance(law, type) else law
-    components = {prototype.namespace: prototype, "stars": Stars(), "tracer": light}
+    prototype = law if isinstance(law, Gravity) else law.for_galaxy(light, adopted.galactocentric_kpc)
+    components: dict[str, Any] = {prototype.namespace: prototype, "stars": Stars(), "tracer": light}
 
     anisotropy = anisotropy or (FlexibleAnisotropy if isinstance(prototype, Flexible) else ConstantAnisotropy)
     for name, population in (populations or {"": Population()}).items():

@@ -1,7 +1,7 @@
 """The radii of the stars in a photometric list, and how far out the list is complete."""
 
 import os
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from astropy.table import Table
@@ -18,7 +18,7 @@ from dsph_explorer.data.reading.tables import load_table
 from dsph_explorer.errors import InputError
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array, strip_unit
 
-StarList = str | os.PathLike[str] | Upload | Table | ArrayLike
+StarList: TypeAlias = str | os.PathLike[str] | Upload | Table | ArrayLike
 RADIUS_NAMES = ("radius", "r", "rproj", "separation", "sep")
 
 
