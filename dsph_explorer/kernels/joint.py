@@ -17,7 +17,7 @@ FEWEST_ORBITS, MOST_WIDENINGS = 8.0, 12
 def mixture_ln_likelihood(
     ln_light: Floats, centred: Floats, height: Floats, variance: Floats, design: Floats, ln_radius: Floats,
     central_odds: Floats, falloff: Floats, coefficients: Floats, variance_slope: Floats, core_variance: Floats,
-    core_weight: Floats, class_weight: Floats, odds_out: Floats,
+    core_weight: Floats, error_excess: Floats, class_weight: Floats, odds_out: Floats,
 ) -> Array:  # fmt: skip
     """Σ ln[(1 + A S^γ g / f) / (1 + A S^γ)] over stars, for each of many samples of the parameters.
 
@@ -38,6 +38,8 @@ def mixture_ln_likelihood(
         A and γ.
     coefficients : (samples, terms)
     variance_slope, core_variance, core_weight : (samples, galaxy's Gaussians)
+    error_excess : (samples,)
+        The share by which the first component's variance, the measurement error's, is understated.
     class_weight : (samples, kernel components)
     odds_out : (samples or 1, near)
         Is filled with A S^γ g / f, each star's odds of membership. With one row it is only working room.
@@ -59,9 +61,9 @@ def mixture_ln_likelihood(
             for i in range(near):
                 mean[i] += coefficient * design[term, i]
         for core in range(core_variance.shape[1]):
-            level, slope = core_variance[sample, core], variance_slope[sample, core]
+            level, slope, excess = core_variance[sample, core], variance_slope[sample, core], error_excess[sample]
             for i in range(near):
-                intrinsic[i] = level * exp32(slope * ln_radius[i])
+                intrinsic[i] = level * exp32(slope * ln_radius[i]) + excess * variance[0, i]
             for k in range(len(centred)):
                 weight = class_weight[sample, k] * core_weight[sample, core]
                 for i in range(near):

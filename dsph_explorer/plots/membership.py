@@ -240,7 +240,7 @@ def method_scores(comparison: MethodComparison, extent: Extent, interlopers: boo
         layers[method] = _method_line(method, radii, share)
     worst = max(np.max(layer.y) for layer in layers.values())
     y = (
-        Axis("Interlopers among members (%)", 0, round_up(max(worst, 10)))
+        Axis("Interlopers (%)", 0, round_up(max(worst, 10)))
         if interlopers
         else Axis("Members found (%)", 50, 102)
     )

@@ -200,7 +200,7 @@ VIEWS = {
         _binary_fraction,
         "The share of members with a companion, at any period. Only repeat spectra, or the wings of a cold galaxy, say "
         "much of it; otherwise this is the prior.",
-        "prior ∝ 1 / √f",
+        "L = ∏ [(1 − f) single + f binary]",
         PRIORS[2:],
     ),
 }

@@ -62,7 +62,7 @@ class MembershipSettings(SettingGroup):
         scope=Scope.GALAXY,
     )
     binary_fraction_prior = Setting[Limits](
-        "Prior on the binary fraction",
+        "Prior on binaries",
         _PRIORS.binary_fraction,
         "The range within which the joint model fits the binary fraction.",
         span=(0, 1),
@@ -82,8 +82,8 @@ class MembershipSettings(SettingGroup):
         scope=Scope.GALAXY,
     )
     dispersion_prior_power = Setting[float](
-        "Its slope, p(σ) ∝ σ^x",
+        "Power of σ in its prior",
         _PRIORS.sigma_power,
-        "The power of σ in that prior: 0 is flat, and -1 flat in the log. An upper limit depends on it.",
+        "That prior goes as σ + 1.5 km/s to this power, so 0 is flat. An upper limit depends on it.",
         span=(-1, 1),
     )

@@ -30,11 +30,14 @@ class Gaussians(NamedTuple):
     share
     sigma_slope
         d ln σ / d `ln_radius`.
+    error_scale : shape (samples,)
+        The true measurement errors over the stated ones.
     """
 
     variance: Array
     share: Array | float = 1.0
     sigma_slope: Array | float = 0.0
+    error_scale: Array | float = 1.0
 
     @classmethod
     def single(cls, sigma: Array) -> "Gaussians":
@@ -112,6 +115,6 @@ class MemberDensity:
             self.ln_light, self.centred, self.height, self.variance, self.design, self.ln_radius,
             _single(central_odds, count), _single(falloff, count), _single(coefficients),
             _single(2 * shape.sigma_slope, cores), _single(shape.variance), _single(shape.share, cores),
-            _single(np.maximum(kind_weights, 1e-7), (*count, gaussians)),
+            _single(shape.error_scale**2 - 1, count), _single(np.maximum(kind_weights, 1e-7), (*count, gaussians)),
             np.empty((1, near), np.float32) if odds_out is None else odds_out,
         )  # fmt: skip

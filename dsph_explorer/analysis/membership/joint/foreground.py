@@ -15,6 +15,9 @@ TYPICAL_WIDTHS_KMS = {0: (100.0,), 10: (110.0, 35.0), 100: (120.0, 55.0, 25.0)}
 PRIOR_STARS = 3.0
 # The scatter, from field to field, of a component's mean; and the scale of a Cauchy floor for failed measurements.
 MEAN_SCATTER_KMS = FLOOR_WIDTH_KMS = 150.0
+# A Gaussian at the galaxy's own velocity is this many of its σ wide, up to the thick disc's width. A narrower one
+# would take a large dwarf's outskirts: a tenth of Fornax.
+ON_TOP_SIGMAS, ON_TOP_MOST_KMS = 4.0, 50.0
 CELL_KMS = 4.0
 
 
@@ -58,8 +61,20 @@ class Foreground:
         """The probability density at these measured velocities."""
         return self._terms(v_kms, err_kms).sum(axis=0)
 
-    def refitted(self, v_kms: Array, weight: Array, steps: int) -> "Foreground":
-        """After some `steps` of expectation-maximisation on stars that are foreground with probability `weight`."""
+    def refitted(
+        self, v_kms: Array, weight: Array, steps: int, galaxy_kms: tuple[float, float] = (0.0, 0.0)
+    ) -> "Foreground":
+        """The foreground after some steps of expectation-maximisation.
+
+        Parameters
+        ----------
+        v_kms, weight : ndarray, shape (stars,)
+            The velocities, and each star's chance of being foreground.
+        steps : int
+        galaxy_kms : tuple of float
+            The galaxy's velocity and σ. A Gaussian that lies on top of it is kept broad.
+        """
+        on_top_kms = min(ON_TOP_SIGMAS * galaxy_kms[1], ON_TOP_MOST_KMS)
         cell = np.rint((v_kms - v_kms.min()) / CELL_KMS).astype(np.intp)
         count = np.bincount(cell, weight + 1e-12)
         filled = np.flatnonzero(count)
@@ -73,7 +88,8 @@ class Foreground:
             pull = (fit.width_kms / MEAN_SCATTER_KMS) ** 2
             mean = (gaussians @ v + pull * fit.centre_kms) / (counts[:-1] + pull)
             squares = (gaussians * (v - mean[:, None]) ** 2).sum(axis=1) + PRIOR_STARS * typical**2
-            width = np.maximum(np.sqrt(squares / (counts[:-1] + PRIOR_STARS)), self.coldest_kms)
+            least = np.maximum(on_top_kms - np.abs(mean - galaxy_kms[0]), self.coldest_kms)
+            width = np.maximum(np.sqrt(squares / (counts[:-1] + PRIOR_STARS)), least)
             fit = Foreground(counts, mean, width, self.centre_kms, self.coldest_kms)
         return fit
 

@@ -10,8 +10,8 @@ from dsph_explorer.analysis.membership.joint.priors import GRADIENT_SCATTER_KMS
 from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.units import KMS_PER_MASYR_KPC, Array
 
-# A free gradient is taken out of the velocities if its evidence is "moderate", and the members are this many.
-LEAST_LN_BAYES, FEWEST_MEMBERS = 2.5, 10
+# About one dwarf in 30 shows a gradient, so one is found if its evidence outweighs those odds, among so many members.
+LEAST_LN_BAYES, FEWEST_MEMBERS = 3.5, 10
 
 
 @dataclass(frozen=True, eq=False)

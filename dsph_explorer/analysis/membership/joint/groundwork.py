@@ -9,7 +9,7 @@ from dsph_explorer.analysis.membership.joint.channels import Channel, ProperMoti
 from dsph_explorer.analysis.membership.joint.foreground import COLDEST_KMS
 from dsph_explorer.analysis.membership.joint.gradient import Gradient, fit_gradient
 from dsph_explorer.analysis.membership.joint.maximum import JointStars, SimpleFit
-from dsph_explorer.analysis.membership.joint.peaks import Peak, catalogued_velocity_kms, choose_peak, weigh_peaks
+from dsph_explorer.analysis.membership.joint.peaks import LEAST_LN_BAYES, Peak, catalogued_velocity_kms, choose_peak, weigh_peaks
 from dsph_explorer.caching import cached
 from dsph_explorer.data import sky
 from dsph_explorer.data.catalog import Catalog
@@ -38,6 +38,21 @@ class Groundwork:
     peaks: tuple[Peak, ...]
     fit: SimpleFit
     gradient: Gradient
+
+    @property
+    def peak(self) -> Peak:
+        """The one that is taken for the galaxy."""
+        return next(peak for peak in self.peaks if peak.is_chosen)
+
+    @property
+    def ln_bayes(self) -> float:
+        """For a galaxy at that peak against none, knowing the catalogued velocity if it is there."""
+        return self.peak.ln_bayes_at(catalogued_velocity_kms(self.stars.galaxy))
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether these stars show the galaxy by themselves."""
+        return self.ln_bayes >= LEAST_LN_BAYES
 
 
 def place_of(stars: Catalog) -> Array:

@@ -174,7 +174,7 @@ class SimpleFit:
         step /= max(1, abs(step[0]) / 1.5)
         ln_odds = float(np.clip(self.ln_central_odds + step[0], *np.log(CENTRAL_ODDS_RANGE)))
         falloff = float(np.clip(self.falloff + step[1], 0.3, 2))
-        foreground = self.foreground.refitted(stars.v_kms, 1 - probability, 1)
+        foreground = self.foreground.refitted(stars.v_kms, 1 - probability, 1, (mean[0], sigma))
         others = {name: channel(probability) for name, channel in channels.items()} or self.others
         return SimpleFit(stars, mean, sigma, ln_odds, falloff, foreground, others)
 

@@ -9,6 +9,7 @@ the star's error kernel.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +21,15 @@ from dsph_explorer.analysis.membership.joint.density import Gaussians, MemberDen
 from dsph_explorer.analysis.membership.joint.groundwork import Groundwork
 from dsph_explorer.analysis.membership.joint.priors import (
     CENTRAL_ODDS_RANGE,
+    ERROR_SCALE_SCATTER,
     FALLOFF_SCATTER,
     FLEXIBLE_MEMBERS,
+    FLEXIBLE_POWERS,
+    FLEXIBLE_SIGMA_KMS,
     GRADIENT_SCATTER_KMS,
     SIGMA_SLOPE_SCATTER,
     TAIL_SHARE_RANGE,
+    UNPROVEN_SIGMA_KMS,
     WIDEST_TAIL,
     JointPriors,
     PowerLaw,
@@ -70,21 +75,25 @@ class JointModel:
         self.near = near = np.flatnonzero(is_near)
         self.rows = stars.rows[near]
 
+        self.sigma_prior, hottest_kms = priors.sigma, max(UNPROVEN_SIGMA_KMS, 2 * fit.sigma_kms)
+        if not groundwork.is_proven and self.sigma_prior.low < hottest_kms < self.sigma_prior.high:
+            self.sigma_prior = replace(self.sigma_prior, high=hottest_kms)
         window_kms = max(15.0, 2 * fit.sigma_kms, 5 * np.sqrt(fit.mean_covariance[0, 0]))
         self.priors: dict[str, Uniform | PowerLaw | Normal | LogNormal] = {
             "v_sys_kms": Uniform(self.peak_kms - window_kms, self.peak_kms + window_kms),
-            "sigma_kms": priors.sigma,
+            "sigma_kms": self.sigma_prior,
             "central_odds": LogUniform(*CENTRAL_ODDS_RANGE),
             "falloff": LogNormal(1.0, FALLOFF_SCATTER),
         }
         self.fixed = dict.fromkeys(GRADIENT_NAMES, 0.0)
-        for name, power in (("binary_fraction", -0.5), ("pulsating_fraction", -1.0)):
+        self.is_flexible = bool(fit.probability.sum() >= FLEXIBLE_MEMBERS and fit.sigma_kms >= FLEXIBLE_SIGMA_KMS)
+        for name, power in FLEXIBLE_POWERS.items():
             low, high = getattr(priors, name)
             if low < high:
-                self.priors[name] = PowerLaw(low, high, power)
+                self.priors[name] = PowerLaw(low, high, power if self.is_flexible else 0)
             self.fixed[name] = low
-        self.is_flexible = bool(fit.probability.sum() >= FLEXIBLE_MEMBERS)
         if self.is_flexible:
+            self.priors["error_scale"] = LogNormal(1.0, ERROR_SCALE_SCATTER)
             self.priors |= dict.fromkeys(("core_slope", "tail_slope"), Normal(SIGMA_SLOPE_SCATTER))
             self.priors |= {"tail_share": Uniform(*TAIL_SHARE_RANGE), "tail_ratio": LogUniform(1.0, WIDEST_TAIL)}
 
@@ -156,7 +165,7 @@ class JointModel:
         relative = samples["tail_ratio"][:, None] ** np.array([0, 2])
         members, ln_radius = self._radius_shares
         mean_square = (share * relative * (np.exp(2 * slope[..., None] * ln_radius) @ members)).sum(axis=1)
-        return Gaussians(relative * (samples["sigma_kms"] ** 2 / mean_square)[:, None], share, slope)
+        return Gaussians(relative * (samples["sigma_kms"] ** 2 / mean_square)[:, None], share, slope, samples["error_scale"])
 
     def _evaluate(self, unit: Array) -> tuple[dict[str, Array], Array]:
         samples = {name: prior.from_unit(row) for (name, prior), row in zip(self.priors.items(), unit, strict=True)}

@@ -58,12 +58,12 @@ class JointFit:
     @property
     def peak(self) -> Peak:
         """The one that is taken for the galaxy."""
-        return next(peak for peak in self.peaks if peak.is_chosen)
+        return self.model.groundwork.peak
 
     @property
     def ln_bayes(self) -> float:
         """For a galaxy at the chosen peak against no galaxy, knowing the catalogued velocity if it is there."""
-        return self.peak.ln_bayes_at(catalogued_velocity_kms(self.stars.galaxy))
+        return self.model.groundwork.ln_bayes
 
     @property
     def gradient(self) -> Gradient:
@@ -87,20 +87,22 @@ class JointFit:
     @cached_property
     def ln_drop_at_zero(self) -> float:
         """How far σ's marginal ln L falls from its peak to below a quarter of the peak's σ, which stands for zero."""
-        # Weights for a prior that is flat in √σ, so that their histogram in √σ is the likelihood.
-        root = np.sqrt(self.posterior.samples["sigma_kms"])
-        weights = self.posterior.weights * root ** (-2 * self.priors.sigma_power - 1)
-        lowest, highest = np.sqrt(self.priors.sigma_kms[0]), np.sqrt(self.estimate("sigma_kms").limit) * 1.3
-        density, edges = np.histogram(root, 60, (lowest, highest), weights=weights)
+        sigma, prior = self.posterior.samples["sigma_kms"], self.model.sigma_prior
+        weights = self.posterior.weights / (sigma + prior.offset) ** prior.power  # their histogram is the likelihood
+        highest = min(1.5 * self.estimate("sigma_kms").limit, prior.high)
+        density, edges = np.histogram(sigma, 80, (prior.low, highest), weights=weights)
         density = gaussian_filter1d(density, 2.0)
-        cold = edges[1:] <= max(edges[np.argmax(density) + 1] / 2, edges[4])
+        cold = edges[1:] <= max(edges[np.argmax(density) + 1] / 4, edges[4])
         return float(np.log(density.max() / max(density[cold].mean(), 1e-30 * density.max())))
 
     @cached_property
     def dispersion_kms(self) -> Estimate:
         """σ, which is a limit unless the stars are against zero."""
-        is_limit = self.ln_drop_at_zero < RESOLVING_DROP
-        return Estimate.of_samples(self.posterior.samples["sigma_kms"], self.posterior.weights, is_limit)
+        sigma, weights = self.posterior.samples["sigma_kms"], self.posterior.weights
+        # A galaxy looks unresolved when its stars happen to agree, so a limit needs a prior that does not favour
+        # low values: one power flatter than the estimate's, which by default is flat.
+        limit = Estimate.of_samples(sigma, weights * (sigma + self.model.sigma_prior.offset)).limit
+        return replace(Estimate.of_samples(sigma, weights, self.ln_drop_at_zero < RESOLVING_DROP), limit=limit)
 
     @cached_property
     def uncorrected(self) -> "JointFit":
@@ -257,6 +259,7 @@ class JointFit:
         offset_kms = (v_kms - sum(values[name] * term for name, term in model.terms.items()))[kept]
         odds = self._light_odds(values)[rows] * np.exp(model.groundwork.fit.ln_other_odds[model.near[kept]])
         weights = model.kind_weights({name: np.array([value]) for name, value in values.items()})
+        excess = (values.get("error_scale", 1) ** 2 - 1) * errors.variance_kms2[0]
         return Sample(
             rows,
             stars.radius_pc[rows],
@@ -266,7 +269,7 @@ class JointFit:
             interlopers_per_kms=self.foreground_per_kms[rows] / odds,
             weight=np.ones(len(rows)),
             probability=probability[rows],
-            kernels=ErrorKernels(errors.weight * weights.T, errors.shift_kms, errors.variance_kms2),
+            kernels=ErrorKernels(errors.weight * weights.T, errors.shift_kms, errors.variance_kms2 + excess),
             removed_kms=stars.v_kms[rows] - offset_kms - values["v_sys_kms"],
             odds=odds,
         )
@@ -291,15 +294,16 @@ class JointFit:
                 f"This peak is at {peak.v_kms:.0f} km/s, but {galaxy.name} is catalogued at {catalogued_kms:.0f} km/s. "
                 "It may be another system, with another size and distance, or the velocities may not be heliocentric."
             )
-        if self.ln_bayes < LEAST_LN_BAYES:
+        hottest_kms = self.model.sigma_prior.high
+        if not self.model.groundwork.is_proven:
             found.append(
-                f"These stars alone do not show that this peak is a galaxy (ln B = {self.ln_bayes:.1f}). "
-                "Metallicities or proper motions would tell its members from the foreground."
+                f"These stars alone do not show that this peak is a galaxy (ln B = {self.ln_bayes:.1f}), and σ is held "
+                f"below {hottest_kms:.0f} km/s. Metallicities or proper motions would tell members from the foreground."
             )
+        elif self.dispersion_kms.limit > 0.95 * hottest_kms:
+            found.append("σ presses on the upper limit of its prior.")
         if rivals := [str(other) for other in self.peaks if not other.is_chosen and other.ln_bayes >= LEAST_LN_BAYES]:
             found.append(f"There is a rival peak at {' and '.join(rivals)}. Give it as the velocity guess to fit it.")
         if undated := int((self.model.groundwork.velocities.is_undated & (self.probability > 0.5)).sum()):
             found.append(f"{undated} members have undated repeats, which are taken to lie 1 to 1000 days apart.")
-        if self.dispersion_kms.limit > 0.95 * self.priors.sigma_kms[1]:
-            found.append("σ presses on the upper limit of its prior.")
         return found
