@@ -81,20 +81,21 @@ def dispersions(title: str, extent: Extent, series: Mapping[str, Series], curves
     return Chart(extent.titled(title), extent.radius_axis, extent.sigma_axis, layers)
 
 
-def kurtoses(extent: Extent, profile: KurtosisProfile, curves: Mapping[str, Curve]) -> Chart:
-    """κ against radius: the measured profile, and the curves of models."""
+def kurtoses(extent: Extent, profile: KurtosisProfile | None, curves: Mapping[str, Curve]) -> Chart:
+    """κ against radius: the measured profile if it is at hand, and the curves of models."""
     radii = extent.curve_radii_pc
 
     def kurtosis(model: JeansModel) -> Array:
         values = model.kurtosis(radii)
         return np.where(values > 0, np.minimum(values, 10), np.nan)
 
+    radius_pc, middle, low, high = (
+        (profile.radius_pc, profile.kurtosis, profile.low, profile.high) if profile else 4 * (np.empty(0),)
+    )
     layers: dict[str, Layer] = {
         "Gaussian": Line([0, extent.galaxy_pc], [3, 3], GREY, "Gaussian", 1),
-        "data bars": Line(
-            *strokes((profile.radius_pc, profile.low), (profile.radius_pc, profile.high)), INK, width=1.2
-        ),
-        "data": Points(profile.radius_pc, profile.kurtosis, INK, "data", size=6),
+        "data bars": Line(*strokes((radius_pc, low), (radius_pc, high)), INK, width=1.2),
+        "data": Points(radius_pc, middle, INK, "data", size=6),
     }
     layers |= _lines(radii, curves, kurtosis)
     return Chart(extent.titled("Shape of the velocities"), extent.radius_axis, KURTOSIS_AXIS, layers)

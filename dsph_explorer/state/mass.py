@@ -8,7 +8,7 @@ import numpy as np
 
 from dsph_explorer.analysis.dispersion import DispersionProfile
 from dsph_explorer.analysis.mass.binned import BinnedFit
-from dsph_explorer.analysis.mass.kurtosis import KurtosisProfile, kurtosis_profile
+from dsph_explorer.analysis.mass.kurtosis import KurtosisProfile, KurtosisSpec
 from dsph_explorer.analysis.mass.model_space import ModelSpace
 from dsph_explorer.analysis.mass.spec import JeansSpec
 from dsph_explorer.caching import F, cached
@@ -70,10 +70,6 @@ def held_values(snapshot: Snapshot, *components: type[Component] | None) -> dict
         for field, name in setting_names(kind).items()
         if not parameters_of(kind)[field].free and snapshot[name] not in (None, parameters_of(kind)[field].start)
     }
-
-
-def held(snapshot: Snapshot, key: str) -> Pairs:
-    return tuple((name.partition(".")[2], value) for name, value in held_values(snapshot, GRAVITIES[key]).items())
 
 
 def components(snapshot: Snapshot, which: Which) -> tuple[type[Gravity], type[Tracer] | None, type[AnisotropyProfile]]:
@@ -151,9 +147,11 @@ def slider_model(snapshot: Snapshot, which: Which) -> JeansModel:
     return models.model(values)
 
 
-def kurtosis(snapshot: Snapshot) -> KurtosisProfile:
-    """The members' kurtosis in rings."""
-    return snapshot.cached(kurtosis_profile, snapshot.members)
+def kurtosis(snapshot: Snapshot) -> KurtosisProfile | None:
+    """The members' kurtosis in rings; None in a draft that would have to wait for it."""
+    if snapshot.is_draft and not snapshot.has_result(KurtosisSpec(), snapshot.members):
+        return None
+    return snapshot.result(KurtosisSpec(), snapshot.members)
 
 
 @cached(16)

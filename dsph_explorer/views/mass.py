@@ -225,6 +225,7 @@ def component_applies(in_use: Iterable[type[Component] | None], only_held: bool 
 
 
 def model_settings() -> list[str]:
+    """The sliders of the registered halos and MOND functions, beyond a halo's density and radius."""
     return [name for name in component_controls("halo", "mond") if name not in HALO_SLIDERS]
 
 

@@ -10,7 +10,9 @@ from dsph_explorer.analysis.mass.table import ShapeTable
 from dsph_explorer.analysis.mass.velocities import line_of_sight
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.errors import InputError, require_between
+from dsph_explorer.identity import Spec
 from dsph_explorer.inference.posterior import ONE_SIGMA
+from dsph_explorer.progress import OnProgress, ignore_progress
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices
 
@@ -57,6 +59,43 @@ class KurtosisProfile(Summarised):
         return {name: getattr(self, name) for name in ("radius_pc", "kurtosis", "low", "high", "count")}
 
 
+@dataclass(frozen=True)
+class KurtosisSpec(Spec[Membership, KurtosisProfile]):
+    """The choices of `kurtosis_profile`, which describes them."""
+
+    bins: int | None = None
+
+    def run(self, data: Membership, on_progress: OnProgress = ignore_progress) -> KurtosisProfile:
+        """Measure the members' kurtosis. It is quick, and reports no progress."""
+        sample = data.sample
+        probability, outwards = sample.probability, np.argsort(sample.radius_pc)
+        bins = self.bins
+        if bins is None:
+            bins = int(np.clip(round(probability.sum() / MEMBERS_PER_RING), 1, MOST_RINGS))
+        require_between("bins", bins, 1, max(probability.sum() // 10, 1))
+        ring = np.empty(len(outwards), dtype=int)
+        ring[outwards] = np.minimum(bins * np.cumsum(probability[outwards]) / probability.sum(), int(bins) - 1)
+        is_in_ring = ring == np.arange(int(bins))[:, None]
+        table = ShapeTable.build(line_of_sight(data, 1), 1.0 * is_in_ring, sample.rms_kms)
+
+        sigma_kms, kurtosis = (
+            axis.reshape(-1, 1) for axis in np.meshgrid(sample.rms_kms * SIGMA_RATIOS, KURTOSIS_GRID)
+        )
+        rows = []
+        for index, is_inside in enumerate(is_in_ring):
+            ln_likelihood = table.node(index)(sigma_kms, kurtosis).reshape(len(KURTOSIS_GRID), -1)
+            density = np.exp(ln_likelihood - ln_likelihood.max()) @ np.gradient(np.log(SIGMA_RATIOS))
+            below = np.append(0, np.cumsum(density[1:] + density[:-1]))
+            limits = np.interp([0.5, (1 - ONE_SIGMA) / 2, (1 + ONE_SIGMA) / 2], below / below[-1], KURTOSIS_GRID)
+            middle_pc = np.quantile(
+                sample.radius_pc[is_inside], 0.5, weights=probability[is_inside], method="inverted_cdf"
+            )
+            rows.append((middle_pc, *limits))
+        radius_pc, median, low, high = np.transpose(rows)
+        count = np.rint(is_in_ring @ probability).astype(np.intp)
+        return KurtosisProfile(data.stars.label, radius_pc, median, low, high, count)
+
+
 def kurtosis_profile(members: Membership, *, bins: int | None = None) -> KurtosisProfile:
     """The kurtosis in rings of equal numbers, from the same likelihood as the star-by-star fits.
 
@@ -74,25 +113,4 @@ def kurtosis_profile(members: Membership, *, bins: int | None = None) -> Kurtosi
     """
     if not isinstance(members, Membership):
         raise InputError("A profile needs to know who is a member: pass it the result of find_members(stars).")
-    sample = members.sample
-    probability, outwards = sample.probability, np.argsort(sample.radius_pc)
-    if bins is None:
-        bins = int(np.clip(round(probability.sum() / MEMBERS_PER_RING), 1, MOST_RINGS))
-    require_between("bins", bins, 1, max(probability.sum() // 10, 1))
-    ring = np.empty(len(outwards), dtype=int)
-    ring[outwards] = np.minimum(bins * np.cumsum(probability[outwards]) / probability.sum(), int(bins) - 1)
-    is_in_ring = ring == np.arange(int(bins))[:, None]
-    table = ShapeTable.build(line_of_sight(members, 1), 1.0 * is_in_ring, sample.rms_kms)
-
-    sigma_kms, kurtosis = (axis.reshape(-1, 1) for axis in np.meshgrid(sample.rms_kms * SIGMA_RATIOS, KURTOSIS_GRID))
-    rows = []
-    for index, is_inside in enumerate(is_in_ring):
-        ln_likelihood = table.node(index)(sigma_kms, kurtosis).reshape(len(KURTOSIS_GRID), -1)
-        density = np.exp(ln_likelihood - ln_likelihood.max()) @ np.gradient(np.log(SIGMA_RATIOS))
-        below = np.append(0, np.cumsum(density[1:] + density[:-1]))
-        limits = np.interp([0.5, (1 - ONE_SIGMA) / 2, (1 + ONE_SIGMA) / 2], below / below[-1], KURTOSIS_GRID)
-        middle_pc = np.quantile(sample.radius_pc[is_inside], 0.5, weights=probability[is_inside], method="inverted_cdf")
-        rows.append((middle_pc, *limits))
-    radius_pc, median, low, high = np.transpose(rows)
-    count = np.rint(is_in_ring @ probability).astype(np.intp)
-    return KurtosisProfile(members.stars.label, radius_pc, median, low, high, count)
+    return KurtosisSpec(bins).run(members)

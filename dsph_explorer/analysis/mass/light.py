@@ -157,6 +157,7 @@ class LightSpec(Spec[StarRadii, LightProfile]):
     seed: int = 0
 
     def run(self, data: StarRadii, on_progress: OnProgress = ignore_progress) -> LightProfile:
+        """Fit the star counts."""
         if self.within_arcmin is not None:
             require_between("within_arcmin", self.within_arcmin, 1e-3)
         field_arcmin = min(self.within_arcmin or np.inf, data.complete_arcmin)
