@@ -8,6 +8,7 @@ from typing import cast
 from dsph_explorer.analysis.mass.binned import BinnedFit
 from dsph_explorer.analysis.mass.comparison import MASS_TO_LIGHT, ComparisonSpec, GravityComparison
 from dsph_explorer.analysis.mass.model_space import ModelSpace
+from dsph_explorer.analysis.mass.result import measured_elsewhere
 from dsph_explorer.analysis.mass.spec import JeansSpec
 from dsph_explorer.analysis.mass.unbinned import PosteriorFit
 from dsph_explorer.inference.priors import Uniform
@@ -31,8 +32,8 @@ def _space_of(snapshot: Snapshot, spec: JeansSpec) -> ModelSpace:
 
 def _prior_settings(space: ModelSpace) -> dict[str, str]:
     """The setting that holds each fitted parameter's prior, by that parameter's full name."""
-    # The factors on the distance, size and brightness take their priors from the catalogued errors.
-    return {parameter: f"prior_{name}" for parameter, name in sliders_of(space).items() if "_factor" not in name}
+    fixed_priors = measured_elsewhere(space)
+    return {parameter: f"prior_{name}" for parameter, name in sliders_of(space).items() if parameter not in fixed_priors}
 
 
 def _spec(
@@ -65,7 +66,7 @@ def _spec(
 
 def spec(snapshot: Snapshot) -> JeansSpec:
     """The star-by-star fit that the settings describe."""
-    return _spec(snapshot, GRAVITIES[snapshot["gravity"]], ANISOTROPIES.get(snapshot["anisotropy"]))
+    return snapshot.once(_spec, GRAVITIES[snapshot["gravity"]], ANISOTROPIES.get(snapshot["anisotropy"]))
 
 
 def space(snapshot: Snapshot) -> ModelSpace:
@@ -92,6 +93,10 @@ def _is_fit_to_draw(draft: PosteriorFit | BinnedFit) -> bool:
 
 def star_fit(snapshot: Snapshot) -> PosteriorFit:
     """The star-by-star fit. In a draft it comes, if it can, from the last one that was finished for these stars."""
+    return snapshot.once(_star_fit)
+
+
+def _star_fit(snapshot: Snapshot) -> PosteriorFit:
     chosen, members = spec(snapshot), snapshot.members
     key = "last posteriors", replace(chosen, priors=()), snapshot.stars
     finished: deque[PosteriorFit] = snapshot.cache.get(key, partial(deque, maxlen=1))

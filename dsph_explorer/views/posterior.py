@@ -211,7 +211,8 @@ VIEWS = {
     ),
     "bayes": View(
         _bayes,
-        "How much better each gravity predicts these stars. It depends on the priors, so under 2.5 is no verdict.",
+        "How much better each gravity predicts these stars. That depends on the priors, so a gravity is disfavoured "
+        "only if it trails by 2.5 both in ln B and in its best ln L.",
         "ln B = ln Z − greatest ln Z",
         ("old_stars",),
         is_slow=True,

@@ -22,9 +22,8 @@ if TYPE_CHECKING:
 
 # Old stars have a V-band M/L of 1 to 3. The limits allow a third more either way for the error on a dwarf's luminosity.
 OLD_STARS = (0.75, 4.0)
-# Moderate evidence on Trotta's scale. The width of a halo's prior on its mass is worth about this much, so less is no
-# verdict.
-DECISIVE_LN_BAYES = 2.5
+# Moderate evidence on Trotta's scale.
+DECISIVE_LN = 2.5
 MASS_TO_LIGHT = "stars.mass_to_light"
 
 
@@ -61,16 +60,27 @@ class GravityComparison(Summarised):
         return {key: fit.ln_evidence - best for key, fit in self.fits.items()}
 
     @property
+    def disfavoured(self) -> tuple[str, ...]:
+        """The keys of the gravities that trail the likeliest both in evidence and at their best fit.
+
+        A model with fewer free parameters leads in evidence by an amount that the width of the others' priors sets. So
+        a gravity that fits the stars as well is not counted out for that alone.
+        """
+        best = {key: float(fit.posterior.ln_likelihood.max()) for key, fit in self.fits.items()}
+        leader = max(self.ln_bayes, key=self.ln_bayes.__getitem__)
+        return tuple(key for key, ln_b in self.ln_bayes.items() if max(ln_b, best[key] - best[leader]) < -DECISIVE_LN)
+
+    @property
     def verdict(self) -> str:
-        """One sentence, which names a winner only if it leads every other by 2.5 in ln B."""
-        close, behind = [], []
-        for key, ln_bayes in self.ln_bayes.items():
-            (close if ln_bayes > -DECISIVE_LN_BAYES else behind).append(self.fits[key].space.gravity.label)
+        """One sentence, which names a winner only if every other gravity is `disfavoured`."""
+        labels = {key: fit.space.gravity.label for key, fit in self.fits.items()}
+        behind = [labels.pop(key) for key in self.disfavoured]
         if not behind:
             return "No verdict: these stars cannot tell the models apart."
-        if len(close) == 1:
-            return f"{close[0]} is preferred."
-        return f"Disfavoured: {', '.join(behind)}. No verdict between {' and '.join(close)}."
+        if len(labels) == 1:
+            return f"{next(iter(labels.values()))} is preferred."
+        verb = "is" if len(behind) == 1 else "are"
+        return f"{' and '.join(behind)} {verb} disfavoured; no verdict between {' and '.join(labels.values())}."
 
     def needed_mass_to_light(self, key: str) -> str:
         """The stellar M/L that a MOND fit needs when that is free, in words; empty for any other gravity."""
@@ -87,7 +97,11 @@ class GravityComparison(Summarised):
         rows = [("stars", self.members.description), ("verdict", self.verdict)]
         for key, ln_bayes in self.ln_bayes.items():
             fit = self.fits[key]
-            parts = [f"ln B = {ln_bayes:z.1f}" + (f" ({evidence_in_words(-ln_bayes)})" if ln_bayes else "")]
+            parts = [f"ln B = {ln_bayes:z.1f}"]
+            if key in self.disfavoured:
+                parts[0] += f" ({evidence_in_words(-ln_bayes)})"
+            elif ln_bayes < -DECISIVE_LN:
+                parts.append("fits as well, but has wider priors")
             parts += [self.needed_mass_to_light(key)] * (key in self.free_fits)
             parts += ["does not fit"] * (not fit.residuals.fits) + ["not converged"] * (not fit.converged)
             rows.append((fit.space.gravity.label, "; ".join(parts)))
@@ -100,6 +114,7 @@ class GravityComparison(Summarised):
         """The verdict, the Bayes factors and every fit, as plain values."""
         return self.members.stars.to_dict() | {
             "verdict": self.verdict,
+            "disfavoured": self.disfavoured,
             "ln_bayes": self.ln_bayes,
             "fits": {key: fit.to_dict() for key, fit in self.fits.items()},
             "free_fits": {key: fit.to_dict() for key, fit in self.free_fits.items()},

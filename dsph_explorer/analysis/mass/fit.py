@@ -85,7 +85,7 @@ def fit_jeans(
         The number of its rings.
     tracer : str, class or Tracer, optional
         "plummer" (the default), "exponential", "king" or "sersic". It has the galaxy's catalogued size, which varies
-        within its error. An instance is taken as exact.
+        within its error, and the Plummer's outer slope varies as real ones do. An instance is taken as exact.
     photometry : path, table, array or LightProfile, optional
         A photometric star list, as `fit_light_profile` takes it. The profile that is fitted to it replaces `tracer`,
         and its errors reach the result.

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dsph_explorer.analysis.mass.model_space import ModelSpace
+from dsph_explorer.analysis.mass.near_plummer import FALLOFF
 from dsph_explorer.analysis.membership.estimate import Estimate
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.inference.posterior import Interval
@@ -31,6 +32,15 @@ DERIVED_CAPTIONS = {
 STRENGTHS = ("halo.mass_msun", "halo.rho_msun_pc3", "stars.mass_to_light")
 # What grows with σ, and so has only an upper limit where σ has.
 FOLLOWS_SIGMA = frozenset({*STRENGTHS, *DERIVED_CAPTIONS} - {"half_light_slope"})
+
+
+def measured_elsewhere(space: ModelSpace) -> tuple[str, ...]:
+    """The full names of a space's parameters that only carry the errors of the distance and the light."""
+    return tuple(
+        name
+        for name in space.priors
+        if name.endswith("_factor") or name == FALLOFF or space.declared[name].is_standard_normal
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,8 +85,7 @@ class JeansFit(Summarised):
     @property
     def measured_elsewhere(self) -> tuple[str, ...]:
         """The full names of the parameters that only carry the errors of the distance and the light."""
-        declared = self.space.declared
-        return tuple(n for n in self.space.priors if n.endswith("_factor") or declared[n].is_standard_normal)
+        return measured_elsewhere(self.space)
 
     def _upper_limit(self, name: str) -> float:
         return self.intervals[name].high

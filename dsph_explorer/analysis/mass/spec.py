@@ -16,6 +16,7 @@ from dsph_explorer.analysis.mass.building import (
     resolve,
 )
 from dsph_explorer.analysis.mass.model_space import ModelSpace
+from dsph_explorer.analysis.mass.near_plummer import NearPlummer
 from dsph_explorer.analysis.mass.unbinned import PosteriorFit, fit_unbinned
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.data.galaxy import Galaxy
@@ -27,7 +28,7 @@ from dsph_explorer.models.anisotropy import AnisotropyProfile, ConstantAnisotrop
 from dsph_explorer.models.gravity import Gravity
 from dsph_explorer.models.halos import Cored, Flexible
 from dsph_explorer.models.parameters import Limits
-from dsph_explorer.models.tracers import Tracer
+from dsph_explorer.models.tracers import Plummer, Tracer
 from dsph_explorer.progress import OnProgress, ignore_progress
 
 if TYPE_CHECKING:
@@ -154,10 +155,11 @@ class JeansSpec(Spec[Membership, PosteriorFit | BinnedFit]):
 
     def space(self, galaxy: Galaxy) -> ModelSpace:
         """The models that the fit explores, with their priors."""
+        is_plummer = self.tracer is Plummer or (self.tracer is None and self.photometry is None)
         return build_space(
             galaxy,
             self.gravity,
-            tracer=self.tracer,
+            tracer=NearPlummer if is_plummer and not self.is_binned else self.tracer,
             anisotropy=self.anisotropy,
             beta_prime=self.beta_prime,
             priors=dict(self.priors),
