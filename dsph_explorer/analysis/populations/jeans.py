@@ -1,0 +1,321 @@
+"""Both populations in one Jeans fit: each with its own tracer and anisotropy, in one gravity.
+
+The stars are not split first. Each keeps its chance of being in either population, and the populations' sizes, shares
+and metallicities are sampled together with the gravity, so that all their uncertainty reaches the mass.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from dsph_explorer.analysis.likelihood import lagrange_weights
+from dsph_explorer.analysis.mass.building import (
+    AnisotropyChoice,
+    GravityChoice,
+    Population,
+    TracerChoice,
+    build_space,
+    resolve,
+)
+from dsph_explorer.analysis.mass.model_space import ModelSpace, Samples
+from dsph_explorer.analysis.populations import mixtures
+from dsph_explorer.analysis.populations.result import NAMES, Populations, interval_of
+from dsph_explorer.analysis.populations.rings import TwoPopulations
+from dsph_explorer.analysis.populations.spec import require_seed
+from dsph_explorer.errors import InputError
+from dsph_explorer.identity import Spec, digest
+from dsph_explorer.inference.engine import Precision, sample_posterior
+from dsph_explorer.inference.posterior import ONE_SIGMA, Interval, Posterior
+from dsph_explorer.inference.priors import LogUniform, Prior, Uniform
+from dsph_explorer.models.anisotropy import AnisotropyProfile
+from dsph_explorer.models.estimators import wolf_mass_msun
+from dsph_explorer.models.gravity import Gravity
+from dsph_explorer.models.halos import Flexible
+from dsph_explorer.models.parameters import Limits
+from dsph_explorer.models.tracers import Plummer, Tracer
+from dsph_explorer.progress import OnProgress, Progress, ignore_progress
+from dsph_explorer.summary import Summarised
+from dsph_explorer.units import Array, strip_unit
+from dsph_explorer.wording import mass_text
+
+PRECISION = Precision(effective_samples=400, ln_evidence_err=0.2)
+# Moments are computed at this many radii, and interpolated to the rings.
+RADIAL_NODES = 10
+DRAWS = 1000
+MIXTURE_PRIORS = mixtures.CHEMISTRY_PRIORS | mixtures.SIZE_PRIORS
+_BAND_LEVELS = [0.025, (1 - ONE_SIGMA) / 2, 0.5, (1 + ONE_SIGMA) / 2, 0.975]
+
+
+class _Likelihood:
+    """Turns samples of the gravity, the anisotropies and the mixture into the rings' σ, κ and shares."""
+
+    def __init__(self, populations: Populations, space: ModelSpace) -> None:
+        self.rings, self.space = populations.rings, space
+        self.half_light_pc = populations.members.stars.galaxy.half_light_pc
+        place = np.arcsinh(3 * self.rings.radius_pc / self.half_light_pc)
+        nodes = np.linspace(place[0], place[-1] + 1e-3, RADIAL_NODES)
+        self.nodes_pc = self.half_light_pc * np.sinh(nodes) / 3
+        columns, weights = lagrange_weights((place - nodes[0]) / (nodes[1] - nodes[0]), RADIAL_NODES, 4)
+        self.to_rings = np.zeros((RADIAL_NODES, len(place)))
+        self.to_rings[columns, np.arange(len(place))[:, None]] = weights
+        # Each tracer's ln Σ against ln R, in units of its own half-light radius.
+        self.ln_radius = np.linspace(-7, 5, 241)
+        tracers: list[Tracer] = [space.components[f"{name}.tracer"] for name in NAMES]
+        sizes_pc = [float(tracer.projected_quantile_pc(np.array(0.5))) for tracer in tracers]
+        self.scale_per_size = [tracer.radius_pc / size for tracer, size in zip(tracers, sizes_pc, strict=True)]
+        self.ln_surface = [
+            np.log(np.maximum(tracer.surface_density(size * np.exp(self.ln_radius)) * size**2, 1e-100))
+            for tracer, size in zip(tracers, sizes_pc, strict=True)
+        ]
+
+    def sizes_pc(self, samples: Samples) -> Array:
+        """The two half-light radii. The tie to the galaxy's is Plummer's, which other shapes obey to a few per cent."""
+        whole_pc = self.half_light_pc * samples.get("stars.size_factor", 1.0)
+        return whole_pc * mixtures.half_light_radii(samples["rich_share"], samples["size_ratio"])
+
+    def with_tracers(self, samples: Samples) -> dict[str, Array]:
+        """The samples, and the tracers' scale radii that follow from them."""
+        radii = zip(NAMES, self.sizes_pc(samples), self.scale_per_size, strict=True)
+        return {**samples, **{f"{name}.tracer.radius_pc": size * factor for name, size, factor in radii}}
+
+    def __call__(self, samples: Samples) -> Array:
+        ln_sizes, samples = np.log(self.sizes_pc(samples))[..., None], self.with_tracers(samples)
+        rich, poor = (
+            np.interp(np.log(self.rings.radius_pc) - ln_size, self.ln_radius, ln_surface) - 2 * ln_size
+            for ln_size, ln_surface in zip(ln_sizes, self.ln_surface, strict=True)
+        )
+        share = expit(rich - poor + logit(samples["rich_share"])[:, None])
+        moments = [self.space.moments(self.nodes_pc, samples, name) for name in NAMES]
+        ln_sigma_kms = np.log(np.fmax([each.sigma_kms[0] for each in moments], 1e-6)) @ self.to_rings
+        kurtosis = np.fmin(np.fmax([each.kurtosis[0] for each in moments], 1), 10) @ self.to_rings
+        models = TwoPopulations(np.stack([share, 1 - share]), ln_sigma_kms, kurtosis, *mixtures.chemistry(samples))
+        return self.rings.ln_likelihood(models)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PopulationJeansFit(Summarised):
+    """One gravity, fitted to both populations.
+
+    Each `..._band` takes radii in pc, and gives five rows: the lower 95% and 68% limits, the median, and the upper
+    68% and 95% limits.
+
+    Attributes
+    ----------
+    populations : Populations
+    spec : PopulationJeansSpec
+    space : ModelSpace
+    posterior : Posterior
+        Of the parameters of `space`, the tracers' radii, and the mixture's parameters.
+    """
+
+    populations: Populations
+    spec: "PopulationJeansSpec"
+    space: ModelSpace
+    posterior: Posterior
+
+    @property
+    def digest(self) -> str:
+        """The identity of this result. A draft's differs by its samples."""
+        key = self.spec.key(self.populations)
+        return key if self.posterior.converged else digest(key, self.posterior.ln_weights, self.posterior.ln_evidence)
+
+    @property
+    def ln_evidence(self) -> float:
+        """ln Z, which compares only with other Jeans fits of the same populations."""
+        return self.posterior.ln_evidence
+
+    @cached_property
+    def draws(self) -> dict[str, Array]:
+        """Equal-weight draws of every parameter, by full name."""
+        picks = self.posterior.draw(DRAWS)
+        return {name: values[picks] for name, values in self.posterior.samples.items()}
+
+    @cached_property
+    def _few_draws(self) -> dict[str, Array]:
+        return {name: values[::4] for name, values in self.draws.items()}
+
+    def mass_band(self, radius_pc: ArrayLike) -> Array:
+        """The dynamical mass inside spheres, in M☉, stars included."""
+        return _band(self.space.dynamical_mass(_radii(radius_pc), self._few_draws))
+
+    def density_band(self, radius_pc: ArrayLike) -> Array:
+        """The halo's density in M☉/pc³; with no halo, the density that Newton would infer."""
+        return _band(self.space.density(_radii(radius_pc), self._few_draws))
+
+    def slope_band(self, radius_pc: ArrayLike) -> Array:
+        """d ln ρ / d ln r of that density: 0 in a core, and -1 in the cusp of NFW."""
+        return _band(self.space.density_slope(_radii(radius_pc), self._few_draws))
+
+    def sigma_band(self, radius_pc: ArrayLike, population: str) -> Array:
+        """The line-of-sight dispersion of "rich" or "poor", in km/s."""
+        return _band(self.space.moments(_radii(radius_pc), self._few_draws, population).sigma_kms[0])
+
+    def beta_band(self, radius_pc: ArrayLike, population: str) -> Array:
+        """The anisotropy of "rich" or "poor"."""
+        return _band(self.space.beta(_radii(radius_pc), self._few_draws, population))
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval]:
+        """Medians between 68% limits: of the parameters, and of the derived figures that `summary` names."""
+        space, draws = self.space, self.draws
+        half_light_pc = np.array([self.populations.members.stars.galaxy.half_light_pc])
+        sizes_pc = np.array([self.populations.rich.half_light_pc.value, self.populations.poor.half_light_pc.value])
+        inner, outer = np.log(space.dynamical_mass(sizes_pc, draws)).T
+        derived = {
+            "half_light_mass_msun": space.half_light_mass(draws),
+            "density_150pc": space.density(np.array([150.0]), draws),
+            "density_slope": space.density_slope(half_light_pc, draws),
+            "mass_slope": (outer - inner) / math.log(sizes_pc[1] / sizes_pc[0]),
+        }
+        every = {name: draws[name] for name in space.priors} | derived
+        return space.named({name: interval_of(values) for name, values in every.items()})
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader of these figures should know, a sentence each."""
+        found = [] if self.posterior.converged else ["The sampler has not converged, so the limits are rough."]
+        if not self.populations.are_two:
+            found.append("Two populations were not established here. The fit of one, fit_jeans, is the one to quote.")
+        return found
+
+    def title(self) -> str:
+        """The heading of the summary."""
+        return f"{self.space.gravity.label} fit to both populations of {self.populations.members.stars.label}"
+
+    def summary(self) -> list[tuple[str, str]]:
+        """Rows of (quantity, value)."""
+        intervals, mass = self.intervals, self.intervals["half_light_mass_msun"]
+        return [
+            ("half-light mass", mass_text(mass.value, mass[::2])),
+            ("ρ(150 pc) (M☉/pc³)", f"{intervals['density_150pc']:.3g}"),
+            ("density's slope at the half-light radius", f"{intervals['density_slope']:.2f}"),
+            ("Γ between the two half-light radii", f"{intervals['mass_slope']:.2f}"),
+            *((self.space.caption(name), f"{intervals[name]:.3g}") for name in self.space.priors),
+            ("ln Z", f"{self.ln_evidence:.1f} ± {self.posterior.ln_evidence_err:.1f}"),
+            *(("warning", warning) for warning in self.warnings),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures, for JSON."""
+        return self.populations.members.stars.to_dict() | {
+            "gravity": self.space.gravity.key,
+            "intervals": {name: interval._asdict() for name, interval in self.intervals.items()},
+            "priors": {name: str(prior) for name, prior in self.space.priors.items()},
+            "ln_evidence": self.ln_evidence,
+            "converged": self.posterior.converged,
+            "warnings": self.warnings,
+        }
+
+
+def _radii(radius_pc: ArrayLike) -> Array:
+    return np.atleast_1d(strip_unit(radius_pc, "pc"))
+
+
+def _band(curves: Array) -> Array:
+    return np.quantile(curves, _BAND_LEVELS, axis=0)
+
+
+@dataclass(frozen=True)
+class PopulationJeansSpec(Spec[Populations, PopulationJeansFit]):
+    """The choices of a Jeans fit to two populations. `fit_jeans_populations` describes them.
+
+    `tracers` and `anisotropies` are pairs, the metal-rich first; `priors` and `fixed` are pairs of name and value.
+    """
+
+    gravity: type[Gravity] | Gravity = Flexible
+    tracers: tuple[Any, Any] = (Plummer, Plummer)
+    anisotropies: tuple[Any, Any] = (None, None)
+    priors: tuple[tuple[str, Prior | Limits], ...] = ()
+    fixed: tuple[tuple[str, float], ...] = ()
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_seed(self.seed)
+
+    def space(self, populations: Populations) -> ModelSpace:
+        """The models that this fit explores, but for the tracers' radii, which follow from the mixture's sizes."""
+        pairs = zip(NAMES, self.tracers, self.anisotropies, strict=True)
+        space = build_space(
+            populations.members.stars.galaxy, self.gravity, priors=dict(self.priors), fixed=dict(self.fixed),
+            size_error=True, populations={name: Population(tracer, orbits) for name, tracer, orbits in pairs},
+        )  # fmt: skip
+        if any("tracer." in space.full_name(name) for name, _ in self.priors):
+            raise InputError("A population's size follows from the mixture, and its shape is held: use fixed= for it.")
+        if any(math.isfinite(space.components[f"{name}.tracer"].edge_pc) for name in NAMES):
+            raise InputError("A population's tracer cannot have an edge, as its size is fitted. Try 'exponential'.")
+        return replace(space, priors=space.named({k: v for k, v in space.priors.items() if "tracer." not in k}))
+
+    def run(self, data: Populations, on_progress: OnProgress = ignore_progress) -> PopulationJeansFit:
+        """Sample the posterior. Each report's `partial` is the fit so far."""
+        if not isinstance(data, Populations):
+            raise InputError("This fit takes the result of fit_populations.")
+        space = self.space(data)
+        likelihood = _Likelihood(data, space)
+
+        def fit_of(posterior: Posterior) -> PopulationJeansFit:
+            samples = space.named(likelihood.with_tracers(posterior.samples))
+            return PopulationJeansFit(data, self, space, replace(posterior, samples=samples))
+
+        def report(progress: Progress) -> None:
+            on_progress(replace(progress, partial=fit_of(progress.partial)))
+
+        priors = {**space.priors, **MIXTURE_PRIORS}
+        return fit_of(sample_posterior(likelihood, priors, self.seed, report, precision=PRECISION))
+
+
+def _pair(choice: Any, base: type[Tracer] | type[AnisotropyProfile]) -> tuple[Any, Any]:
+    choices = choice if isinstance(choice, tuple | list) else (choice, choice)
+    if len(choices) != 2:
+        raise InputError(f"Give one choice for both populations or a pair, the metal-rich first; not {len(choices)}.")
+    return resolve(choices[0], base), resolve(choices[1], base)
+
+
+def fit_jeans_populations(
+    populations: Populations,
+    gravity: GravityChoice = "flexible",
+    *,
+    tracer: TracerChoice | tuple[TracerChoice, TracerChoice] = "plummer",
+    anisotropy: AnisotropyChoice | tuple[AnisotropyChoice, AnisotropyChoice] | None = None,
+    priors: Mapping[str, Prior | Limits] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    seed: int = 0,
+    on_progress: OnProgress = ignore_progress,
+) -> PopulationJeansFit:
+    """Fit one gravity to both populations, with the fourth-order Jeans equations.
+
+    Parameters
+    ----------
+    populations : Populations
+        From `fit_populations`.
+    gravity : str, class or Gravity
+        Any that `fit_jeans` takes.
+    tracer, anisotropy : str, class or instance, or a pair of them
+        For both populations, or for the metal-rich and then the metal-poor. Each has its own parameters. A tracer
+        gives only the shape. The anisotropy is by default "flexible" in the flexible halo, and otherwise "constant".
+    priors, fixed : mapping, optional
+        Limits or values by name, such as "halo.inner_slope" or "rich.anisotropy.beta".
+    seed : int
+    on_progress : callable, optional
+        Gets a `Progress` with the fit so far. An exception raised in it stops the fit.
+
+    Returns
+    -------
+    PopulationJeansFit
+    """
+    spec = PopulationJeansSpec(
+        resolve(gravity, Gravity),
+        _pair(tracer, Tracer),
+        _pair(anisotropy, AnisotropyProfile),
+        tuple(
+            (name, tuple(prior) if isinstance(prior, list) else prior) for name, prior in sorted((priors or {}).items())
+        ),
+        tuple(sorted((fixed or {}).items())),
+        seed,
+    )
+    return spec.run(populations, on_progress)
