@@ -125,10 +125,14 @@ def test_a_model_with_no_positive_function_is_refused_with_the_reason(model, rea
 
 def test_the_limit_on_radial_orbits_is_merritts():
     # A self-gravitating Plummer sphere has a positive Osipkov-Merritt function only for r_a ≥ 0.75 a (Merritt 1985).
-    stars = Plummer(100, 1e6)
-    assert function_of(JeansModel(stars, MassFollowsLight(), Anisotropy(0, 1, 76))).misplaced_share < 3e-4
+    def misplaced(radius_pc):
+        return function_of(
+            JeansModel(Plummer(100, 1e6), MassFollowsLight(), Anisotropy(0, 1, radius_pc))
+        ).misplaced_share
+
+    assert misplaced(75) < 2e-5 < misplaced(70) < 1e-4
     with pytest.raises(NoDistributionFunction):
-        function_of(JeansModel(stars, MassFollowsLight(), Anisotropy(0, 1, 65)))
+        misplaced(60)
 
 
 def test_other_anisotropies_and_missing_gravity_get_a_message():
