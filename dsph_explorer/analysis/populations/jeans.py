@@ -44,7 +44,7 @@ from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, strip_unit
 from dsph_explorer.wording import mass_text
 
-PRECISION = Precision(effective_samples=400, ln_evidence_err=0.2)
+PRECISION = Precision(effective_samples=1000, ln_evidence_err=0.1)
 # Moments are computed at this many radii, and interpolated to the rings.
 RADIAL_NODES = 10
 DRAWS = 1000
@@ -197,7 +197,7 @@ class PopulationJeansFit(Summarised):
             ("density's slope at the half-light radius", f"{intervals['density_slope']:.2f}"),
             ("Γ between the two half-light radii", f"{intervals['mass_slope']:.2f}"),
             *((self.space.caption(name), f"{intervals[name]:.3g}") for name in self.space.priors),
-            ("ln Z", f"{self.ln_evidence:.1f} ± {self.posterior.ln_evidence_err:.1f}"),
+            ("ln Z", f"{self.ln_evidence:.2f} ± {self.posterior.ln_evidence_err:.2f}"),
             *(("warning", warning) for warning in self.warnings),
         ]
 

@@ -286,7 +286,7 @@ class Populations(Summarised):
         rows = [("verdict", self.verdict), ("members", self.members.description)]
         if not self.draft:
             strength = f"{evidence_in_words(abs(self.ln_bayes))}, for {'two' if self.ln_bayes > 0 else 'one'}"
-            rows.append(("ln B", f"{self.ln_bayes:.1f} ± {self.ln_bayes_err:.1f} ({strength})"))
+            rows.append(("ln B", f"{self.ln_bayes:.2f} ± {self.ln_bayes_err:.2f} ({strength})"))
         if self.are_two or self.draft:
             rows.append(("slope Γ", f"{interval_of(self.draws['slope']):.2f}"))
             rows.append(("P(Γ > 2)", f"{self.p_steeper_than_cusp:.3f}"))
