@@ -1,6 +1,6 @@
 """How well two populations are found and weighed. Prints the tables of docs/validation.md.
 
-    python benchmarks/validate_populations.py [real] [single] [double] [nautilus] [--first-seed N] [--share X]
+python benchmarks/validate_populations.py [real] [single] [double] [nautilus] [--first-seed N] [--share X]
 """
 
 import argparse
@@ -25,8 +25,8 @@ CHEMISTRY = REAL_CATALOGUES.parent / "chemistry"
 REAL = {
     "sculptor": ("sculptor_walker2009", "Γ = 2.95 +0.51 −0.39"),
     "fornax": ("fornax_walker2009", "Γ = 2.61 +0.43 −0.37"),
-    "carina": ("carina_walker2009", "one population"),
-    "sextans": ("sextans_walker2009", ""),
+    "carina": ("carina_walker2009", "no Γ"),
+    "sextans": ("sextans_walker2009", "the metal-rich are colder"),
     "draco": ("draco", ""),
     "ursa_minor": ("ursa_minor", "σ = 4.9 ± 0.8 and 11.5 ± 0.9"),
 }
@@ -51,7 +51,9 @@ def real(_):
     header("galaxy", "members", "ln B", "rich share", "R, pc", "σ, km/s", "metallicity", "Γ", "Γ, Jeans", "published")
     for key, (_, published) in REAL.items():
         members = real_members(key)
-        slopes = [None, 0.079] if members.stars.metallicity_kind == "index" and key in ("sculptor", "fornax") else [None]
+        slopes = (
+            [None, 0.079] if members.stars.metallicity_kind == "index" and key in ("sculptor", "fornax") else [None]
+        )
         for slope in slopes:
             two = fit_populations(members, magnitude_slope=slope)
             both = [
@@ -63,7 +65,16 @@ def real(_):
             gamma = f"{two.slope:.2f} ({two.slope_interval[0]:.2f} to {two.slope_interval[1]:.2f})"
             jeans = brief(fit_jeans_populations(two).intervals["mass_slope"], ".2f") if two.are_two else ""
             gamma = gamma if two.are_two else f"[{gamma}]"
-            row(name, members.n_members, f"{two.ln_bayes:.1f}", brief(two.rich.share, ".2f"), *both, gamma, jeans, published)
+            row(
+                name,
+                members.n_members,
+                f"{two.ln_bayes:.1f}",
+                brief(two.rich.share, ".2f"),
+                *both,
+                gamma,
+                jeans,
+                published,
+            )
 
 
 def single(args):
@@ -130,7 +141,9 @@ def double(args):
              f"{width.mean():.2f}", f"{np.mean(by_cut) - true_gamma:+.2f}", f"{excludes.mean():.0%}")
         )  # fmt: skip
         bands, truth = np.array(bands), np.array([true_slope, true_slope, 1, 1, 1])
-        inside = np.stack([(bands[:, 1] < truth) & (truth < bands[:, 3]), (bands[:, 0] < truth) & (truth < bands[:, 4])])
+        inside = np.stack(
+            [(bands[:, 1] < truth) & (truth < bands[:, 3]), (bands[:, 0] < truth) & (truth < bands[:, 4])]
+        )
         median, half_width = bands[:, 2].mean(axis=0), (bands[:, 3] - bands[:, 1]).mean(axis=0) / 2
         pooled.append(inside)
         jeans.append(
@@ -141,7 +154,15 @@ def double(args):
     header("two populations", "found", "true Γ", "bias", "scatter", "half-width", "hard cut's bias", "cusp excluded")
     for cells in estimator:
         row(*cells)
-    header("Jeans fit", "true slope", "both populations", "one population", "68% / 95% hold it", "mass / truth", "68% / 95%")
+    header(
+        "Jeans fit",
+        "true slope",
+        "both populations",
+        "one population",
+        "68% / 95% hold it",
+        "mass / truth",
+        "68% / 95%",
+    )
     for cells in jeans:
         row(*cells)
     inside = np.concatenate(pooled, axis=1)

@@ -9,7 +9,7 @@ from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.errors import InputError, NotApplicable
 from dsph_explorer.units import Array
 
-# With fewer, the eleven parameters of two populations are set by their priors.
+# With fewer, the parameters of two populations are set by their priors.
 FEWEST_MEASURED = 50
 
 
@@ -98,7 +98,8 @@ def usable_metallicities(members: Membership, magnitude_slope: float | None) -> 
     if stars.metallicity_kind == "index" and stars.magnitude is not None and has_magnitudes:
         fainter = stars.magnitude - np.median(stars.magnitude[is_member])
         if magnitude_slope is None:
-            magnitude_slope = -_slope(fainter[is_member], values[is_member], errors[is_member])
+            radius = stars.radius_pc / stars.galaxy.half_light_pc
+            magnitude_slope = -_slope(*(column[is_member] for column in (fainter, radius, values, errors)))
         values = values + magnitude_slope * fainter
     elif magnitude_slope is not None:
         raise InputError(
@@ -109,9 +110,12 @@ def usable_metallicities(members: Membership, magnitude_slope: float | None) -> 
     return Metallicities(values, errors, float(held.mean()), float(held.std()), magnitude_slope, stars.metallicity_kind)
 
 
-def _slope(x: Array, y: Array, errors: Array) -> float:
-    """By least squares, with weights for the errors and for the scatter that they leave unexplained."""
-    intrinsic = max(y.var() - np.mean(errors**2), 0.1 * y.var())
-    weight = 1 / (intrinsic + errors**2)
-    x = x - np.average(x, weights=weight)
-    return float((weight * x * y).sum() / max((weight * x * x).sum(), 1e-300))
+def _slope(magnitude: Array, radius: Array, index: Array, errors: Array) -> float:
+    """The index's trend with magnitude at a fixed radius, by weighted least squares.
+
+    Surveys often go deeper at the centre, where the stars are richer. That must not pass for a trend with magnitude.
+    """
+    intrinsic = max(index.var() - np.mean(errors**2), 0.1 * index.var())
+    root_weight = (intrinsic + errors**2) ** -0.5
+    design = np.column_stack([magnitude, np.ones(len(index)), np.arcsinh(radius)])
+    return float(np.linalg.lstsq(design * root_weight[:, None], index * root_weight)[0][0])

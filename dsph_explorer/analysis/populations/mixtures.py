@@ -3,7 +3,7 @@
 They share all that a smooth galaxy could also have: a dispersion that changes with radius, tails that are not Gaussian,
 and a metallicity distribution made of two Gaussians. With x = asinh(R / R_h) - asinh(1),
 
-    ln σ(R) = ln σ + slope x + curvature x².
+    ln σ(R) = ln σ + slope x + curvature x²,    ln κ(R) = ln κ + slope x.
 
 Two populations each have their own size and σ, so the mix of metallicities changes with radius and, at one radius,
 goes with the velocity. One population has one σ(R), a metallicity distribution with a single peak, and a gradient
@@ -16,6 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dsph_explorer.analysis.populations.rings import Rings, TwoPopulations
+from dsph_explorer.gaussian import ln_normal
+from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.inference.priors import LogNormal, LogUniform, Normal, Prior, Uniform
 from dsph_explorer.units import Array
 
@@ -27,9 +29,13 @@ CHEMISTRY_PRIORS: dict[str, Prior] = {
     "rich_share": Uniform(0.1, 0.9),
     "metal_mean": Normal(0.5),
     "metal_spread": LogUniform(0.1, 1.5),
-    # The gap between the two means, over the sum of the two spreads. Up to 1 the distribution has a single peak.
-    "metal_gap": Uniform(0, 3),
+    # The gap between the two means, over the sum of the two spreads. Up to 1 the distribution has a single peak;
+    # under 0.3, metallicity would hardly tell the two apart.
+    "metal_gap": LogUniform(0.3, 3),
     "metal_spread_ratio": LogNormal(1.0, 0.4),
+    # Quoted errors of metallicity are often off by a quarter, and a few measurements by far more.
+    "metal_error_factor": LogNormal(1.0, 0.25),
+    "metal_wild_share": LogUniform(0.002, 0.2),
 }
 # The metal-rich population is the smaller, as in every dwarf that has been studied. At a ratio of 1, Γ is undefined.
 SIZE_PRIORS: dict[str, Prior] = {"size_ratio": Uniform(0.15, 0.95)}
@@ -39,16 +45,20 @@ PROFILE_PRIORS: dict[str, Prior] = {
     "sigma_slope": Normal(0.3),
     "sigma_curvature": Normal(0.15),
     "kurtosis": LogNormal(3.0, 0.15),
+    "kurtosis_slope": Normal(0.2),
 }
 TWO_PRIORS = CHEMISTRY_PRIORS | SIZE_PRIORS | PROFILE_PRIORS | {"sigma_ratio": LogUniform(0.5, 3)}
-ONE_PRIORS = CHEMISTRY_PRIORS | PROFILE_PRIORS | {"metal_gap": Uniform(0, 1), "metal_gradient": Normal(0.7)}
+# For an rms of 0.45 dex, this is a gradient of 0.22 dex per half-light radius, about the steepest that dwarfs show.
+GRADIENT_WIDTH = 0.7
+ONE_PRIORS = CHEMISTRY_PRIORS | PROFILE_PRIORS | {"metal_gap": Uniform(0, 1), "metal_gradient": Normal(GRADIENT_WIDTH)}
 
 
 class Chemistry(NamedTuple):
-    """The two Gaussians of metallicity. Each attribute has shape (2, samples, 1), the metal-rich first."""
+    """The two Gaussians of metallicity. The attributes are the last three of `TwoPopulations`."""
 
     mean: Array
     spread: Array
+    errors: Array
 
 
 def chemistry(samples: Samples) -> Chemistry:
@@ -58,7 +68,8 @@ def chemistry(samples: Samples) -> Chemistry:
     gap = samples["metal_gap"] * (1 + ratio)
     unit = samples["metal_spread"] / np.sqrt(share + (1 - share) * ratio**2 + share * (1 - share) * gap**2)
     mean = samples["metal_mean"] + unit * gap * np.stack([1 - share, -share])
-    return Chemistry(mean[..., None], np.stack([unit, unit * ratio])[..., None])
+    errors = np.stack([samples["metal_error_factor"], samples["metal_wild_share"]])
+    return Chemistry(mean[..., None], np.stack([unit, unit * ratio])[..., None], errors)
 
 
 def half_light_radii(rich_share: Array, size_ratio: Array) -> Array:
@@ -91,6 +102,10 @@ def _ln_sigma_kms(samples: Samples, radius: Array, rms_kms: float) -> Array:
     return terms @ np.stack([np.ones_like(x), x, x * x])
 
 
+def _kurtosis(samples: Samples, radius: Array) -> Array:
+    return samples["kurtosis"][:, None] * np.exp(samples["kurtosis_slope"][:, None] * _outwards(radius))
+
+
 def two_populations(samples: Samples, radius: Array, rms_kms: float) -> TwoPopulations:
     """The models that samples of `TWO_PRIORS` stand for, at radii in units of the half-light radius."""
     sizes = half_light_radii(samples["rich_share"], samples["size_ratio"])
@@ -98,19 +113,33 @@ def two_populations(samples: Samples, radius: Array, rms_kms: float) -> TwoPopul
     # "sigma" is that of the galaxy as a whole, which the stars fix better than either population's.
     apart = np.stack([samples["rich_share"] - 1, samples["rich_share"]]) * np.log(samples["sigma_ratio"])
     ln_sigma_kms = _ln_sigma_kms(samples, radius, rms_kms) + apart[..., None]
-    return TwoPopulations(share, ln_sigma_kms, samples["kurtosis"][:, None], *chemistry(samples))
+    return TwoPopulations(share, ln_sigma_kms, _kurtosis(samples, radius), *chemistry(samples))
 
 
 def one_population(samples: Samples, radius: Array, rms_kms: float) -> TwoPopulations:
     """The models that samples of `ONE_PRIORS` stand for. The two parts are only those of a skewed distribution."""
-    mean, spread = chemistry(samples)
+    mean, spread, errors = chemistry(samples)
     return TwoPopulations(
         np.stack([samples["rich_share"], 1 - samples["rich_share"]])[..., None],
         _ln_sigma_kms(samples, radius, rms_kms)[None],
-        samples["kurtosis"][:, None],
+        _kurtosis(samples, radius),
         mean + samples["metal_gradient"][:, None] * _outwards(radius),
         spread,
+        errors,
     )
+
+
+def best_single_ln_evidence(single: Posterior) -> float:
+    """ln Z of one population: with its gradient free, as in `single`, or with none, whichever is greater.
+
+    Otherwise a galaxy without a gradient would pay for that freedom, and two all but equal populations could win. The
+    ratio of the two evidences is the posterior's density at zero over the prior's (Savage & Dickey). That matters only
+    where zero is well inside the posterior, which is Gaussian there.
+    """
+    mean = single.mean("metal_gradient")
+    variance = single.mean((single.samples["metal_gradient"] - mean) ** 2)
+    at_zero = ln_normal(np.zeros(1), mean, variance) - ln_normal(np.zeros(1), 0, GRADIENT_WIDTH**2)
+    return single.ln_evidence + max(at_zero.item(), 0)
 
 
 def mean_dispersions_kms(models: TwoPopulations, rings: Rings) -> Array:

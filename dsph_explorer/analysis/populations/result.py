@@ -96,10 +96,12 @@ class Populations(Summarised):
         """The identity of this result, in the keys of whatever is computed from it."""
         return digest(self.key, self.draft) if self.draft else self.key
 
-    @property
+    @cached_property
     def ln_bayes(self) -> float:
-        """ln B of two populations against one that has a metallicity gradient and a σ profile. NaN in a draft."""
-        return self.posterior.ln_evidence - self.single.ln_evidence if self.single else math.nan
+        """ln B of two populations against the best single one, with a metallicity gradient or not. NaN in a draft."""
+        if self.single is None:
+            return math.nan
+        return self.posterior.ln_evidence - mixtures.best_single_ln_evidence(self.single)
 
     @property
     def ln_bayes_err(self) -> float:

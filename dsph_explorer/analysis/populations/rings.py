@@ -2,11 +2,13 @@
 
 Given a star's place, its velocity u and metallicity z have the density
 
-    L = Σ_k w_k V(u; σ_k, κ_k) [N(z; μ_k, s_k² + error²) + wild(z)] + b.
+    L = Σ_k w_k V(u; σ_k, κ_k) [(1 - ε) N(z; μ_k, s_k² + c² error²) + ε wild(z)] + b.
 
 Here w_k is population k's share of the members at that place, and V is the velocity distribution of every other fit,
-with the star's errors and binary motion in it. b is the joint model's foreground at u and z, per member. Conditioning
-on the place lets the survey's targeting drop out. w, σ, κ and μ are taken as constant across each of up to 32 rings.
+with the star's errors and binary motion in it. c rescales the errors of the metallicities, and a share ε of them are
+wild: without those, bad measurements would pass for a population. b is the joint model's foreground at u and z, per
+member. Conditioning on the place lets the survey's targeting drop out. w, σ, κ and μ are taken as constant across each
+of up to 32 rings.
 """
 
 from dataclasses import dataclass, replace
@@ -33,11 +35,10 @@ LN_SIGMA_NODES = np.linspace(np.log(0.13), np.log(3.5), 48)
 LEAST_PROBABILITY = 1e-4
 # The table takes 3 kB a star.
 MOST_STARS = 50_000
-# This share of metallicities is wild, with a Cauchy distribution twice as wide as the members'. Without it a handful
-# of bad measurements would be a population.
-WILD_SHARE, WILD_WIDTH = 0.01, 2.0
-# The variance of a metallicity that was not measured, which makes its density the same for every model.
-UNMEASURED_VARIANCE = 1e8
+# Wild metallicities follow Student's t with two degrees of freedom and this scale, in units of the members' rms.
+WILD_WIDTH = 1.5
+# Keeps every star's L within single precision, whatever the model.
+LEAST_DENSITY = 1e-25
 # A batch of models stays in the processor's cache.
 MODELS_PER_BATCH = 256
 
@@ -52,6 +53,8 @@ class TwoPopulations(NamedTuple):
     ln_sigma_kms, kurtosis : ndarray
     mean, spread : ndarray
         Of the metallicity, from `Metallicities.centre` and in units of `Metallicities.scale`.
+    errors : ndarray, shape (2, models)
+        c and ε of the equation above.
     """
 
     share: Array
@@ -59,6 +62,7 @@ class TwoPopulations(NamedTuple):
     kurtosis: Array
     mean: Array
     spread: Array
+    errors: Array
 
 
 def elliptical_radius_pc(stars: Catalog) -> Array:
@@ -115,18 +119,17 @@ class Rings:
         velocity = np.exp(star_ln_likelihoods(alone, members.sigma_kms * np.exp(LN_SIGMA_NODES))[kept])
 
         # A metallicity's density is in units of 1 / scale. One that was not measured has density 1 in every term.
-        metal = (metallicities.values[rows] - metallicities.centre) / metallicities.scale
-        is_measured = np.isfinite(metal)
-        variance = np.where(is_measured, (metallicities.errors[rows] / metallicities.scale) ** 2, UNMEASURED_VARIANCE)
-        factor = np.where(is_measured, (1 - WILD_SHARE) / np.sqrt(2 * np.pi), np.sqrt(UNMEASURED_VARIANCE))
-        wild = np.where(is_measured, WILD_SHARE / (np.pi * WILD_WIDTH * (1 + (metal / WILD_WIDTH) ** 2)), 0)
+        is_measured = np.isfinite(metallicities.values[rows])
+        metal = np.nan_to_num((metallicities.values[rows] - metallicities.centre) / metallicities.scale).clip(-1e3, 1e3)
+        variance = np.where(is_measured, (metallicities.errors[rows] / metallicities.scale) ** 2, 1)
+        wild = (2 + (metal / WILD_WIDTH) ** 2) ** -1.5 / WILD_WIDTH
         foreground = np.where(is_measured, joint.foreground_metallicity[rows] * metallicities.scale, 1)
         interlopers = foreground * sample.foreground_per_kms[kept] / joint.odds_without("metallicity")[rows]
 
         # Any factor on a star's L cancels between models. This one keeps products within single precision's range.
         typical = velocity.max(axis=(1, 2)) + interlopers
         velocity = by_ring(velocity / typical[:, None, None].astype(np.float32), 0).transpose(0, 2, 3, 1)
-        columns = [np.nan_to_num(metal).clip(-1e3, 1e3), variance, factor, wild, interlopers / typical]
+        columns = [metal, variance, is_measured, wild, interlopers / typical + LEAST_DENSITY]
         return cls(
             rows,
             np.maximum(np.bincount(ring, probability * radius_pc[kept]) / expected, 1e-3),
@@ -147,10 +150,13 @@ class Rings:
         held = np.fmin(np.fmax(position, 0), last)
         kurtosis_at = np.minimum(kurtosis_index(models.kurtosis), KURTOSIS_NODES - 1)
         columns = np.broadcast_arrays(models.share, held, kurtosis_at, models.mean, models.spread**2)
-        ln_likelihood = [
-            mixture(self.velocity, self.stars, np.array([c[:, batch] for c in columns], np.float32), chances)
-            for batch in (slice(first, first + MODELS_PER_BATCH) for first in range(0, held.shape[1], MODELS_PER_BATCH))
-        ]
+        errors, ln_likelihood = models.errors ** np.array([[2], [1]]), []
+        for first in range(0, held.shape[1], MODELS_PER_BATCH):
+            batch = slice(first, first + MODELS_PER_BATCH)
+            packed = np.array([column[:, batch] for column in columns], np.float32)
+            ln_likelihood.append(
+                mixture(self.velocity, self.stars, packed, errors[:, batch].astype(np.float32), chances)
+            )
         # Past the table's ends ln L goes on falling, so that a sampler is led back.
         return np.concatenate(ln_likelihood) - (np.abs(position - held) * models.share).sum(axis=(0, 2))
 

@@ -14,9 +14,9 @@ from dsph_explorer.identity import Spec
 from dsph_explorer.inference.engine import Precision, sample_posterior
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 
-# Enough for medians to 0.03σ and ln B to 0.1. The single population's samples serve only for its evidence.
-TWO_PRECISION = Precision(effective_samples=2000, ln_evidence_err=0.07)
-ONE_PRECISION = Precision(effective_samples=500, ln_evidence_err=0.07)
+# Enough for medians to 0.03σ and ln B to 0.13. The single population's samples serve only for its evidence.
+TWO_PRECISION = Precision(effective_samples=1200, ln_evidence_err=0.08)
+ONE_PRECISION = Precision(effective_samples=500, ln_evidence_err=0.1)
 
 
 def require_seed(seed: int) -> None:
