@@ -109,65 +109,81 @@ def two_family(halo, rich, poor, orbits):
     return Family(halo, tuple(SimulatedPopulation(tracer, beta, **metals) for tracer, beta, metals in parts))
 
 
-def double(args):
+def two_population_families():
     plummers, exponentials = (Plummer(170), Plummer(340)), (Exponential(170 / 1.678), Exponential(340 / 1.678))
     isotropic, unlike = (Anisotropy(), Anisotropy()), (Anisotropy(0, 1, 250), Anisotropy(-1))
-    cases = {
-        f"{halo_name}, {name}": two_family(halo, *tracers, orbits)
-        for halo_name, halo in (("core", CORE), ("cusp", CUSP))
-        for name, tracers, orbits in (
-            ("isotropic", plummers, isotropic),
-            ("rich radial, poor tangential", plummers, unlike),
-            ("exponential tracers", exponentials, isotropic),
-        )
+    kinds = {
+        "isotropic": (*plummers, isotropic),
+        "rich radial, poor tangential": (*plummers, unlike),
+        "exponential tracers": (*exponentials, isotropic),
     }
-    estimator, jeans, pooled = [], [], []
-    for number, (name, family) in enumerate(cases.items()):
-        radii_pc = family.half_light_pc * np.array([0.5, 1.3, 2.5])
-        true_gamma = np.log(family.mass_msun(340) / family.mass_msun(170)) / np.log(2)
-        true_slope, found, bands = family.slope(family.half_light_pc), [], []
-        for index in range(round(30 * args.share)):
-            members = de.find_members(family.draw(args.first_seed + 1000 * number + index))
-            two = fit_populations(members)
-            width = np.ptp(two.slope_interval) / 2
-            found.append((two.are_two, two.slope, width, two.p_steeper_than_cusp > 0.95, two.hard_cut().slope.value))
-            both, one = fit_jeans_populations(two), de.fit_jeans(members)
-            at_half_light = np.array([family.half_light_pc])
-            slopes = [fit.slope_band(at_half_light) for fit in (both, one)]
-            bands.append(np.hstack([*slopes, both.mass_band(radii_pc) / family.mass_msun(radii_pc)]))
-        are_two, gamma, width, excludes, by_cut = np.transpose(found)
-        estimator.append(
-            (name, f"{are_two.mean():.0%}", f"{true_gamma:.2f}", f"{gamma.mean() - true_gamma:+.2f}", f"{gamma.std():.2f}",
-             f"{width.mean():.2f}", f"{np.mean(by_cut) - true_gamma:+.2f}", f"{excludes.mean():.0%}")
-        )  # fmt: skip
-        bands, truth = np.array(bands), np.array([true_slope, true_slope, 1, 1, 1])
-        inside = np.stack(
-            [(bands[:, 1] < truth) & (truth < bands[:, 3]), (bands[:, 0] < truth) & (truth < bands[:, 4])]
-        )
-        median, half_width = bands[:, 2].mean(axis=0), (bands[:, 3] - bands[:, 1]).mean(axis=0) / 2
-        pooled.append(inside)
-        jeans.append(
-            (name, f"{true_slope:.2f}", f"{median[0]:.2f} ± {half_width[0]:.2f}", f"{median[1]:.2f} ± {half_width[1]:.2f}",
-             " / ".join(f"{x:.0%}" for x in inside[:, :, 0].mean(axis=1)), ", ".join(f"{x:.2f}" for x in median[2:]),
-             " / ".join(f"{x:.0%}" for x in inside[:, :, 2:].mean(axis=(1, 2))))
-        )  # fmt: skip
-    header("two populations", "found", "true Γ", "bias", "scatter", "half-width", "hard cut's bias", "cusp excluded")
-    for cells in estimator:
-        row(*cells)
-    header(
-        "Jeans fit",
-        "true slope",
-        "both populations",
-        "one population",
-        "68% / 95% hold it",
-        "mass / truth",
-        "68% / 95%",
+    halos = {"core": CORE, "cusp": CUSP}
+    return {f"{halo}, {kind}": two_family(halos[halo], *kinds[kind]) for halo in halos for kind in kinds}
+
+
+def estimator_row(family, fits):
+    sizes_pc = np.array([170, 340])
+    true_msun = family.mass_msun(1.8 * sizes_pc)
+    true_gamma = np.log2(true_msun[1] / true_msun[0])
+    gamma, limits = np.array([two.slope for two in fits]), np.array([two.slope_interval for two in fits])
+
+    def ratios(field, radii):
+        pairs = np.array([[(getattr(p, field).value, p.half_light_pc.value) for p in (t.rich, t.poor)] for t in fits])
+        return ", ".join(f"{x:.2f}" for x in (pairs[..., 0] / family.mass_msun(radii * pairs[..., 1])).mean(axis=0))
+
+    return (
+        f"{np.mean([two.are_two for two in fits]):.0%}",
+        f"{true_gamma:.2f}",
+        f"{np.mean(gamma) - true_gamma:+.2f}",
+        f"{np.mean(gamma) - np.log2(family.mass_msun(340) / family.mass_msun(170)):+.2f}",
+        f"{gamma.std():.2f}, {np.ptp(limits, axis=1).mean() / 2:.2f}",
+        f"{np.mean([two.hard_cut().slope.value for two in fits]) - true_gamma:+.2f}",
+        f"{np.mean([two.p_steeper_than_cusp > 0.95 for two in fits]):.0%}",
+        ratios("mass_msun", 1.8),
+        ratios("half_light_mass_msun", 1.305),
     )
-    for cells in jeans:
-        row(*cells)
-    inside = np.concatenate(pooled, axis=1)
-    covered = [" / ".join(f"{x:.0%}" for x in inside[:, :, part].mean(axis=(1, 2))) for part in ([0], [1], [2, 3, 4])]
-    row("all", "", "", f"({covered[1]})", covered[0], "", covered[2])
+
+
+def jeans_bands(family, two):
+    """Five rows; the columns are the slope at R_h from both populations and from one, less the truth, then masses."""
+    size_pc = np.array([family.half_light_pc])
+    radii_pc, both = size_pc * [0.5, 1.3, 2.5], fit_jeans_populations(two)
+    slopes = [fit.slope_band(size_pc) - family.slope(size_pc) for fit in (both, de.fit_jeans(two.members))]
+    return np.hstack([*slopes, both.mass_band(radii_pc) / family.mass_msun(radii_pc) - 1])
+
+
+def jeans_row(bands):
+    median, half_width = bands[:, 2].mean(axis=0), (bands[:, 3] - bands[:, 1]).mean(axis=0) / 2
+
+    def coverage(columns):
+        return " / ".join(f"{np.mean(bands[:, k, columns] * bands[:, 4 - k, columns] < 0):.0%}" for k in (1, 0))
+
+    slopes = [cell for k in (0, 1) for cell in (f"{median[k]:+.2f} ± {half_width[k]:.2f}", coverage([k]))]
+    return *slopes, ", ".join(f"{1 + x:.2f}" for x in median[2:]), coverage([2, 3, 4])
+
+
+def double(args):
+    estimator, bands = {}, {}
+    for number, (name, family) in enumerate(two_population_families().items()):
+        seeds = args.first_seed + 1000 * number + np.arange(round(30 * args.share))
+        fits = [fit_populations(de.find_members(family.draw(int(seed)))) for seed in seeds]
+        estimator[name], bands[name] = estimator_row(family, fits), np.array([jeans_bands(family, t) for t in fits])
+    header(
+        "two populations", "found", "true Γ", "bias", "bias against R½", "scatter, half-width", "hard cut's bias",
+        "cusp excluded", "masses / truth", "half-light masses / truth",
+    )  # fmt: skip
+    for name, cells in estimator.items():
+        row(name, *cells)
+    header("Jeans fit", "slope's error, both", "68% / 95%", "one population", "68% / 95%", "mass / truth", "68% / 95%")
+    for name, some in (bands | {"all": np.concatenate(list(bands.values()))}).items():
+        row(name, *jeans_row(some))
+
+
+def by_nautilus(two, model, priors):
+    rings, radius = two.rings, two.rings.radius_pc / two.members.stars.galaxy.half_light_pc
+    return sample_nested(
+        lambda samples: rings.ln_likelihood(model(samples, radius, rings.rms_kms)), priors, 0, discard_exploration=True
+    )
 
 
 def nautilus(_):
@@ -179,11 +195,8 @@ def nautilus(_):
     }
     for name, members in cases.items():
         ours = fit_populations(members)
-        rings, radius = ours.rings, ours.rings.radius_pc / members.stars.galaxy.half_light_pc
-        two, one = (
-            sample_nested(lambda s, r=rings, x=radius, m=model: r.ln_likelihood(m(s, x, r.rms_kms)), priors, 0, discard_exploration=True)
-            for model, priors in ((mixtures.two_populations, mixtures.TWO_PRIORS), (mixtures.one_population, mixtures.ONE_PRIORS))
-        )  # fmt: skip
+        two = by_nautilus(ours, mixtures.two_populations, mixtures.TWO_PRIORS)
+        one = by_nautilus(ours, mixtures.one_population, mixtures.ONE_PRIORS)
         theirs = replace(ours, posterior=two, single=one)
         pairs = [(ours.posterior.interval(parameter), two.interval(parameter)) for parameter in two.samples]
         shift = max(abs(a.value - b.value) / ((b.high - b.low) / 2) for a, b in pairs)

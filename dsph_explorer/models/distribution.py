@@ -21,7 +21,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from dsph_explorer.errors import InputError
-from dsph_explorer.models.anisotropy import Anisotropy
+from dsph_explorer.models.anisotropy import AnisotropyProfile
 from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.units import Array, G
 
@@ -168,7 +168,7 @@ class DistributionFunction:
 
 
 def distribution_function(
-    tracer: Tracer, dynamical_mass: Callable[[Array], Array], anisotropy: Anisotropy
+    tracer: Tracer, dynamical_mass: Callable[[Array], Array], anisotropy: AnisotropyProfile
 ) -> DistributionFunction:
     """Find the distribution function that gives a tracer its density and its anisotropy.
 
@@ -178,7 +178,7 @@ def distribution_function(
         Only its shape and size count.
     dynamical_mass : callable
         g r² / G in solar masses at radii in pc, such as `JeansModel.dynamical_mass`.
-    anisotropy : Anisotropy
+    anisotropy : AnisotropyProfile
         Any whose β(r) is constant, Osipkov-Merritt or Cuddeford.
 
     Returns
@@ -271,10 +271,10 @@ def _potential_kms2(radius_pc: Array, dynamical_mass: Callable[[Array], Array]) 
     return np.concatenate([[0], np.cumsum(rise)])
 
 
-def _cuddeford_form(anisotropy: Anisotropy, half_light_pc: float) -> tuple[float, float]:
+def _cuddeford_form(anisotropy: AnisotropyProfile, half_light_pc: float) -> tuple[float, float]:
     """β₀ and r_a, read from β(r) itself, so that a user's own class works if it has this form."""
     radius_pc = half_light_pc * np.array([1e-8, 0.1, 0.3, 1, 3, 10, 100])
-    beta = anisotropy.beta(radius_pc) + np.zeros_like(radius_pc)
+    beta = anisotropy.at(radius_pc) + np.zeros_like(radius_pc)
     central, middle = float(beta[0]), float(beta[3])
     is_rising = central + 1e-12 < middle < 1
     anisotropy_radius_pc = half_light_pc * math.sqrt((1 - middle) / (middle - central)) if is_rising else math.inf
@@ -289,9 +289,9 @@ def _cuddeford_form(anisotropy: Anisotropy, half_light_pc: float) -> tuple[float
     return central, anisotropy_radius_pc
 
 
-def _why_negative(radius_pc: Array, density: Array, anisotropy: Anisotropy, misplaced: Array) -> str:
+def _why_negative(radius_pc: Array, density: Array, anisotropy: AnisotropyProfile, misplaced: Array) -> str:
     slope = -np.gradient(np.log(density), np.log(radius_pc))
-    beta = anisotropy.beta(radius_pc) + np.zeros_like(radius_pc)
+    beta = anisotropy.at(radius_pc) + np.zeros_like(radius_pc)
     # A positive f needs a density slope of at least 2β (An & Evans 2006; Ciotti & Morganti 2010).
     is_too_radial = slope < 2 * beta - 0.01
     if is_too_radial.any():

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dsph_explorer.analysis.populations.jeans import PopulationJeansFit
+from dsph_explorer.analysis.populations.mixtures import MASS_RADII, masses_msun
 from dsph_explorer.analysis.populations.result import NAMES, Populations
 from dsph_explorer.analysis.populations.splitting import HardCut, sigma_profile
 from dsph_explorer.inference.posterior import Interval
@@ -94,39 +95,41 @@ def sigma_chart(two: Populations, cut: HardCut, extent: Extent) -> Chart:
     return Chart(extent.titled("Dispersion"), *axes, layers)
 
 
-def _crosses(radii: tuple[Interval, ...], masses: tuple[Interval, ...]) -> tuple[np.ndarray, np.ndarray]:
-    (left, x, right), (low, y, high) = np.transpose(radii), np.transpose(masses)
+def _crosses(sizes: tuple[Interval, ...], masses: tuple[Interval, ...]) -> tuple[np.ndarray, np.ndarray]:
+    (left, x, right), (low, y, high) = MASS_RADII * np.transpose(sizes), np.transpose(masses)
     return strokes((np.append(left, x), np.append(y, low)), (np.append(right, x), np.append(y, high)))
 
 
 def mass_chart(two: Populations, cut: HardCut, extent: Extent, truth: JeansModel | None = None) -> Chart:
     """The two masses, against the cored and the cusped halos that pass through the outer one."""
     size_pc = two.members.stars.galaxy.half_light_pc
-    radius_pc = size_pc * np.geomspace(0.3, 3, 30)
+    radius_pc = size_pc * np.geomspace(0.6, 5, 30)
     if _is_split(two):
-        outer_pc, outer_msun = two.poor.half_light_pc.value, two.poor.mass_msun.value
+        outer_pc, outer_msun = MASS_RADII * two.poor.half_light_pc.value, two.poor.mass_msun.value
     else:
-        outer_pc, outer_msun = cut.half_light_pc[1].value, cut.mass_msun[1].value
+        outer_pc, outer_msun = MASS_RADII * cut.half_light_pc[1].value, cut.mass_msun[1].value
     layers: dict[str, Layer] = {}
-    kinds: tuple[tuple[type[Halo], str, str], ...] = ((NFW, PINK, "NFW cusps"), (Cored, GREEN, "cores"))
+    kinds: tuple[tuple[type[Halo], str, str], ...] = ((NFW, PINK, "cusps"), (Cored, GREEN, "cores"))
     for kind, colour, label in kinds:
         halos = [kind(1.0, radii * size_pc) for radii in HALO_RADII]
         compact, wide = (outer_msun * halo.enclosed_mass(radius_pc) / halo.enclosed_mass(outer_pc) for halo in halos)
         layers[label] = Area(*between(radius_pc, compact, wide), colour, label)
     if truth:
         layers["truth"] = Line(radius_pc, truth.dynamical_mass(radius_pc), INK, "truth", 1.5, "dotted")
-    cut_points = [[side.value for side in pair] for pair in (cut.half_light_pc, cut.mass_msun)]
+    cut_pc, cut_msun = [MASS_RADII * size.value for size in cut.half_light_pc], [mass.value for mass in cut.mass_msun]
     layers["cut limits"] = Line(*_crosses(cut.half_light_pc, cut.mass_msun), GREY, width=1)
-    layers["cut"] = Points(cut_points[0], cut_points[1], INK, "hard cut", "square", hollow=True)
+    layers["cut"] = Points(cut_pc, cut_msun, INK, "hard cut", "square", hollow=True)
     if _is_split(two):
-        for name, found, colour, label in zip(NAMES, (two.rich, two.poor), COLOURS, LABELS, strict=True):
+        for name, found, colour in zip(NAMES, (two.rich, two.poor), COLOURS, strict=True):
             layers[f"{name} limits"] = Line(*_crosses((found.half_light_pc,), (found.mass_msun,)), colour, width=1.5)
-            layers[name] = Points([found.half_light_pc.value], [found.mass_msun.value], colour, label, size=10)
+            layers[name] = Points(
+                [MASS_RADII * found.half_light_pc.value], [found.mass_msun.value], colour, name, size=10
+            )
     # The axes follow the galaxy as a whole, so that they hold still while the cut moves.
-    middle_msun = float(f"{walker_mass_msun(two.rings.rms_kms, size_pc):.1g}")
+    middle_msun = float(f"{masses_msun(np.array(size_pc), np.array(two.rings.rms_kms)):.1g}")
     axes = (
-        Axis("Radius (pc)", *radius_pc[[0, -1]], log=True),
-        Axis("Mass inside (M☉)", middle_msun / 15, middle_msun * 12, log=True),
+        Axis("Radius (pc)", radius_pc[0], radius_pc[-1], log=True),
+        Axis("Mass inside (M☉)", middle_msun / 12, middle_msun * 8, log=True),
     )
     return Chart(extent.titled("Two masses" if _is_split(two) else "Only a hard cut"), *axes, layers)
 
@@ -137,17 +140,18 @@ def density_chart(fit: PopulationJeansFit, extent: Extent, truth: JeansModel | N
     size_pc = two.members.stars.galaxy.half_light_pc
     radius_pc = size_pc * np.geomspace(0.1, 4, 30)
     lowest, low, median, high, highest = fit.density_band(radius_pc)
+    slope = fit.intervals["half_light_slope"]
     mean_density = float(f"{walker_mass_msun(two.rings.rms_kms, size_pc) / (4 / 3 * np.pi * size_pc**3):.1g}")
     axis = Axis("Dark density (M☉/pc³)", mean_density / 50, mean_density * 30, log=True)
     layers: dict[str, Layer] = {
         "95%": Area(*between(radius_pc, lowest, highest), GREY, "95%", 0.2),
         "68%": Area(*between(radius_pc, low, high), GREY, "68%", 0.45),
-        "median": Line(radius_pc, median, INK, "median"),
+        "median": Line(radius_pc, median, INK, f"slope {slope.value:.1f} ± {(slope.high - slope.low) / 2:.1f}"),
     }
     for name, found, colour in zip(NAMES, (two.rich, two.poor), COLOURS, strict=True):
-        layers[name] = Line([found.half_light_pc.value] * 2, [axis.low, axis.high], colour, f"{name} R½", 1, "dashed")
+        layers[name] = Line([found.half_light_pc.value] * 2, [axis.low, axis.high], colour, name, 1, "dashed")
     if truth and isinstance(truth.gravity, Halo):
         layers["truth"] = Line(radius_pc, truth.gravity.density(radius_pc), GREEN, "truth", 2.5, "dotted")
-    slope = fit.intervals["density_slope"]
-    title = f"Jeans fit of both: slope {slope.value:.1f} ± {(slope.high - slope.low) / 2:.1f}"
-    return Chart(extent.titled(title), Axis("Radius (pc)", *radius_pc[[0, -1]], log=True), axis, layers)
+    return Chart(
+        extent.titled("Jeans fit of both"), Axis("Radius (pc)", radius_pc[0], radius_pc[-1], log=True), axis, layers
+    )

@@ -97,9 +97,9 @@ def _applies(snapshot: Snapshot) -> dict[Control, bool]:
 VIEWS = {
     "two_masses": View(
         _masses,
-        "Each population gives the mass inside its own half-light radius, almost whatever its orbits. The bands are "
+        "Each population gives the mass inside 1.8 of its half-light radii, almost whatever its orbits. The bands are "
         "halos of 1 to 30 half-light radii that pass through the outer mass: no NFW halo rises faster than Γ = 2.",
-        "M = 5 R σ² / 2G,   Γ = 1 + 2 ln(σ₂/σ₁) / ln(R₂/R₁)",
+        "M(1.8 R) = 6.3 R σ² / G,   Γ = 1 + 2 ln(σ₂/σ₁) / ln(R₂/R₁)",
         CUT,
     ),
     "metallicities": View(

@@ -32,9 +32,8 @@ from dsph_explorer.errors import InputError
 from dsph_explorer.identity import Spec, digest
 from dsph_explorer.inference.engine import Precision, sample_posterior
 from dsph_explorer.inference.posterior import ONE_SIGMA, Interval, Posterior
-from dsph_explorer.inference.priors import LogUniform, Prior, Uniform
+from dsph_explorer.inference.priors import Prior
 from dsph_explorer.models.anisotropy import AnisotropyProfile
-from dsph_explorer.models.estimators import wolf_mass_msun
 from dsph_explorer.models.gravity import Gravity
 from dsph_explorer.models.halos import Flexible
 from dsph_explorer.models.parameters import Limits
@@ -67,7 +66,7 @@ class _Likelihood:
         # Each tracer's ln Σ against ln R, in units of its own half-light radius.
         self.ln_radius = np.linspace(-7, 5, 241)
         tracers: list[Tracer] = [space.components[f"{name}.tracer"] for name in NAMES]
-        sizes_pc = [float(tracer.projected_quantile_pc(np.array(0.5))) for tracer in tracers]
+        sizes_pc = [tracer.half_light_pc for tracer in tracers]
         self.scale_per_size = [tracer.radius_pc / size for tracer, size in zip(tracers, sizes_pc, strict=True)]
         self.ln_surface = [
             np.log(np.maximum(tracer.surface_density(size * np.exp(self.ln_radius)) * size**2, 1e-100))
@@ -166,11 +165,11 @@ class PopulationJeansFit(Summarised):
         space, draws = self.space, self.draws
         half_light_pc = np.array([self.populations.members.stars.galaxy.half_light_pc])
         sizes_pc = np.array([self.populations.rich.half_light_pc.value, self.populations.poor.half_light_pc.value])
-        inner, outer = np.log(space.dynamical_mass(sizes_pc, draws)).T
+        inner, outer = np.log(space.dynamical_mass(mixtures.MASS_RADII * sizes_pc, draws)).T
         derived = {
             "half_light_mass_msun": space.half_light_mass(draws),
-            "density_150pc": space.density(np.array([150.0]), draws),
-            "density_slope": space.density_slope(half_light_pc, draws),
+            "rho150_msun_pc3": space.density(np.array([150.0]), draws),
+            "half_light_slope": space.density_slope(half_light_pc, draws),
             "mass_slope": (outer - inner) / math.log(sizes_pc[1] / sizes_pc[0]),
         }
         every = {name: draws[name] for name in space.priors} | derived
@@ -193,9 +192,9 @@ class PopulationJeansFit(Summarised):
         intervals, mass = self.intervals, self.intervals["half_light_mass_msun"]
         return [
             ("half-light mass", mass_text(mass.value, mass[::2])),
-            ("ρ(150 pc) (M☉/pc³)", f"{intervals['density_150pc']:.3g}"),
-            ("density's slope at the half-light radius", f"{intervals['density_slope']:.2f}"),
-            ("Γ between the two half-light radii", f"{intervals['mass_slope']:.2f}"),
+            ("ρ(150 pc) (M☉/pc³)", f"{intervals['rho150_msun_pc3']:.3g}"),
+            ("density's slope at the half-light radius", f"{intervals['half_light_slope']:.2f}"),
+            ("Γ between the two masses' radii", f"{intervals['mass_slope']:.2f}"),
             *((self.space.caption(name), f"{intervals[name]:.3g}") for name in self.space.priors),
             ("ln Z", f"{self.ln_evidence:.2f} ± {self.posterior.ln_evidence_err:.2f}"),
             *(("warning", warning) for warning in self.warnings),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dsph_explorer.analysis.membership.joint.channels import robust_spread
 from dsph_explorer.analysis.membership.result import Membership
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.errors import InputError, NotApplicable
@@ -11,6 +12,8 @@ from dsph_explorer.units import Array
 
 # With fewer, the parameters of two populations are set by their priors.
 FEWEST_MEASURED = 50
+# A value this many spreads from the members' is no measurement, but a table's way to write that there is none.
+MOST_SPREADS = 8
 
 
 class TooFewMetallicities(NotApplicable):
@@ -87,6 +90,8 @@ def usable_metallicities(members: Membership, magnitude_slope: float | None) -> 
     assert members.joint
     assert stars.metallicity is not None
     is_usable = np.isfinite(members.joint.foreground_metallicity)
+    if (seen := stars.metallicity[is_usable & (probability > 0.5)]).size:
+        is_usable &= np.abs(stars.metallicity - np.median(seen)) <= MOST_SPREADS * robust_spread(seen)
     _require_enough(stars, int((probability[is_usable] > 0.5).sum()), "members have a usable metallicity")
     values = np.where(is_usable, stars.metallicity, np.nan)
     errors = np.zeros(len(stars)) if stars.metallicity_err is None else np.abs(stars.metallicity_err)
@@ -105,9 +110,8 @@ def usable_metallicities(members: Membership, magnitude_slope: float | None) -> 
         raise InputError(
             "magnitude_slope corrects a line index by the stars' magnitudes; these stars lack one of them."
         )
-    # A few wild measurements must not set the scale.
-    held = np.clip(values[is_member], *np.quantile(values[is_member], [0.005, 0.995]))
-    return Metallicities(values, errors, float(held.mean()), float(held.std()), magnitude_slope, stars.metallicity_kind)
+    centre, scale = float(values[is_member].mean()), float(values[is_member].std())
+    return Metallicities(values, errors, centre, scale, magnitude_slope, stars.metallicity_kind)
 
 
 def _slope(magnitude: Array, radius: Array, index: Array, errors: Array) -> float:

@@ -5,7 +5,7 @@ and a metallicity distribution made of two Gaussians. With x = asinh(R / R_h) - 
 
     ln σ(R) = ln σ + slope x + curvature x²,    ln κ(R) = ln κ + slope x.
 
-Two populations each have their own size and σ, so the mix of metallicities changes with radius and, at one radius,
+Two populations each have their own size and σ(R), so the mix of metallicities changes with radius and, at one radius,
 goes with the velocity. One population has one σ(R), a metallicity distribution with a single peak, and a gradient
 that moves it as a whole.
 """
@@ -19,9 +19,12 @@ from dsph_explorer.analysis.populations.rings import Rings, TwoPopulations
 from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.inference.priors import LogNormal, LogUniform, Normal, Prior, Uniform
-from dsph_explorer.units import Array
+from dsph_explorer.units import Array, G
 
 Samples = Mapping[str, Array]
+
+# A population weighs the halo best within this many of its projected half-light radii.
+MASS_RADII = 1.8
 
 # Metallicities are in units of the members' rms, and σ in units of their dispersion.
 CHEMISTRY_PRIORS: dict[str, Prior] = {
@@ -47,10 +50,13 @@ PROFILE_PRIORS: dict[str, Prior] = {
     "kurtosis": LogNormal(3.0, 0.15),
     "kurtosis_slope": Normal(0.2),
 }
-TWO_PRIORS = CHEMISTRY_PRIORS | SIZE_PRIORS | PROFILE_PRIORS | {"sigma_ratio": LogUniform(0.5, 3)}
+# σ_poor / σ_rich at the half-light radius, and its slope in x. In one gravity the two draw together further out.
+CONTRAST_PRIORS: dict[str, Prior] = {"sigma_ratio": LogUniform(0.5, 3), "sigma_ratio_slope": Normal(0.25)}
+TWO_PRIORS = CHEMISTRY_PRIORS | SIZE_PRIORS | PROFILE_PRIORS | CONTRAST_PRIORS
 # For an rms of 0.45 dex, this is a gradient of 0.22 dex per half-light radius, about the steepest that dwarfs show.
 GRADIENT_WIDTH = 0.7
-ONE_PRIORS = CHEMISTRY_PRIORS | PROFILE_PRIORS | {"metal_gap": Uniform(0, 1), "metal_gradient": Normal(GRADIENT_WIDTH)}
+GRADIENT_PRIORS: dict[str, Prior] = {"metal_gap": Uniform(0, 1), "metal_gradient": Normal(GRADIENT_WIDTH)}
+ONE_PRIORS = CHEMISTRY_PRIORS | PROFILE_PRIORS | GRADIENT_PRIORS
 
 
 class Chemistry(NamedTuple):
@@ -111,8 +117,8 @@ def two_populations(samples: Samples, radius: Array, rms_kms: float) -> TwoPopul
     sizes = half_light_radii(samples["rich_share"], samples["size_ratio"])
     share = local_shares(samples["rich_share"], sizes, radius)
     # "sigma" is that of the galaxy as a whole, which the stars fix better than either population's.
-    apart = np.stack([samples["rich_share"] - 1, samples["rich_share"]]) * np.log(samples["sigma_ratio"])
-    ln_sigma_kms = _ln_sigma_kms(samples, radius, rms_kms) + apart[..., None]
+    ln_ratio = np.log(samples["sigma_ratio"])[:, None] + samples["sigma_ratio_slope"][:, None] * _outwards(radius)
+    ln_sigma_kms = _ln_sigma_kms(samples, radius, rms_kms) + np.stack([-share[1], share[0]]) * ln_ratio
     return TwoPopulations(share, ln_sigma_kms, _kurtosis(samples, radius), *chemistry(samples))
 
 
@@ -148,6 +154,14 @@ def mean_dispersions_kms(models: TwoPopulations, rings: Rings) -> Array:
     return np.sqrt((stars * np.exp(2 * models.ln_sigma_kms)).sum(axis=-1) / stars.sum(axis=-1))
 
 
+def masses_msun(sizes_pc: Array, sigma_kms: Array) -> Array:
+    """The mass within `MASS_RADII` half-light radii (Errani, Peñarrubia & Walker 2018).
+
+    Estimators at smaller radii are blind to the orbits but not to the halo: in a wide core they are a third too high.
+    """
+    return 3.5 * MASS_RADII * sizes_pc * sigma_kms**2 / G
+
+
 def mass_slope(sizes: Array, sigma_kms: Array) -> Array:
-    """Γ = Δ ln M / Δ ln r between two half-light radii, where M ∝ r σ². Both arguments have shape (2, samples)."""
+    """Γ = Δ ln M / Δ ln r between the two masses, where M ∝ r σ². Both arguments have shape (2, samples)."""
     return 1 + 2 * np.log(sigma_kms[1] / sigma_kms[0]) / np.log(sizes[1] / sizes[0])

@@ -16,7 +16,8 @@ from dsph_explorer.analysis.populations.splitting import HardCut, SigmaProfile, 
 from dsph_explorer.errors import choose
 from dsph_explorer.identity import digest
 from dsph_explorer.inference.posterior import ONE_SIGMA, Interval, Posterior, evidence_in_words
-from dsph_explorer.models.estimators import walker_mass_msun
+from dsph_explorer.models.estimators import wolf_mass_msun
+from dsph_explorer.models.tracers import Plummer
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array
 from dsph_explorer.wording import mass_text
@@ -52,7 +53,9 @@ class StellarPopulation(NamedTuple):
     metallicity, metallicity_spread : Interval
         Its mean and intrinsic spread, in the catalogue's unit.
     mass_msun : Interval
-        5 r σ² / 2G, within the sphere whose radius is `half_light_pc` (Walker et al. 2009).
+        Within 1.8 times `half_light_pc`, where the estimate depends least on the halo (Errani et al. 2018).
+    half_light_mass_msun : Interval
+        Within the deprojected half-light radius, 1.3 times `half_light_pc` (Wolf et al. 2010). It is high in a core.
     """
 
     share: Interval
@@ -61,6 +64,7 @@ class StellarPopulation(NamedTuple):
     metallicity: Interval
     metallicity_spread: Interval
     mass_msun: Interval
+    half_light_mass_msun: Interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,7 +145,8 @@ class Populations(Summarised):
             "sigma_kms": sigma_kms,
             "metallicity": metal.centre + metal.scale * models.mean[..., 0],
             "metallicity_spread": metal.scale * models.spread[..., 0],
-            "mass_msun": walker_mass_msun(1.0, 1.0) * sizes_pc * sigma_kms**2,
+            "mass_msun": mixtures.masses_msun(sizes_pc, sigma_kms),
+            "half_light_mass_msun": wolf_mass_msun(1.0, Plummer(1.0).half_light_3d_pc) * sizes_pc * sigma_kms**2,
         }
         named = {f"{name}.{field}": pair[k] for k, name in enumerate(NAMES) for field, pair in pairs.items()}
         return named | {"slope": mixtures.mass_slope(sizes_pc, sigma_kms)}
@@ -161,7 +166,7 @@ class Populations(Summarised):
 
     @property
     def slope(self) -> float:
-        """Γ = Δ ln M / Δ ln r between the two half-light radii: at most 3 in a core, and under 2 in NFW."""
+        """Γ = Δ ln M / Δ ln r between the two masses: at most 3 in a core, and under 2 in NFW."""
         return interval_of(self.draws["slope"]).value
 
     @property
@@ -268,7 +273,7 @@ class Populations(Summarised):
         """The heading of the summary."""
         return f"Stellar populations of {self.members.stars.label}"
 
-    def population_rows(self) -> list[tuple[str, str, str]]:
+    def _population_rows(self) -> list[tuple[str, str, str]]:
         """Rows of a quantity's name, and its value for the metal-rich and the metal-poor."""
         label, rich, poor = self.metallicities.label, self.rich, self.poor
         columns = (
@@ -279,8 +284,10 @@ class Populations(Summarised):
             ("σ (km/s)", "sigma_kms", ".1f"),
         )
         rows = [(name, format(getattr(rich, f), spec), format(getattr(poor, f), spec)) for name, f, spec in columns]
-        masses = [mass_text(mass.value, mass[::2]) for mass in (rich.mass_msun, poor.mass_msun)]
-        return [*rows, ("mass within that radius", masses[0], masses[1])]
+        for name, field in (("mass in 1.8 half-light radii", "mass_msun"), ("half-light mass", "half_light_mass_msun")):
+            inner, outer = getattr(rich, field), getattr(poor, field)
+            rows.append((name, mass_text(inner.value, inner[::2]), mass_text(outer.value, outer[::2])))
+        return rows
 
     def summary(self) -> list[tuple[str, str]]:
         """Rows of (quantity, value). The two populations are described only if they were found."""
@@ -293,7 +300,7 @@ class Populations(Summarised):
             rows.append(("slope Γ", f"{interval_of(self.draws['slope']):.2f}"))
             rows.append(("P(Γ > 2)", f"{self.p_steeper_than_cusp:.3f}"))
             for side, name in enumerate(("metal-rich", "metal-poor"), start=1):
-                rows += [(f"{name}: {row[0]}", row[side]) for row in self.population_rows()]
+                rows += [(f"{name}: {row[0]}", row[side]) for row in self._population_rows()]
         else:
             rows.append((f"gradient of {label}", f"{self.metallicity_gradient:.3f} per half-light radius"))
         if slope is not None:

@@ -108,9 +108,9 @@ class Rings:
         rows, probability = sample.rows[kept], sample.probability[kept]
         width = LANES * -(-len(kept) // (LANES * MOST_RINGS))
         ring = np.arange(len(kept)) // width
-        expected = np.bincount(ring, probability)
+        expected = np.bincount(ring, probability).astype(float)
 
-        def by_ring(values: Array, filling: float) -> Array:
+        def by_ring(values: Array, filling: float) -> np.ndarray:
             filled = np.full((len(expected) * width, *values.shape[1:]), filling, np.float32)
             filled[: len(values)] = values
             return filled.reshape(len(expected), width, *values.shape[1:])

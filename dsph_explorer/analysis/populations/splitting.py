@@ -12,7 +12,6 @@ from dsph_explorer.analysis.populations.metallicity import Metallicities
 from dsph_explorer.analysis.populations.rings import LN_SIGMA_NODES, Rings, elliptical_radius_pc
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.inference.posterior import ONE_SIGMA, Interval, resample
-from dsph_explorer.models.estimators import walker_mass_msun
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array
 
@@ -114,7 +113,7 @@ def hard_cut(members: Membership, rings: Rings, metallicities: Metallicities, cu
     counts = np.stack([np.bincount(rings.ring_of_star, side) for side in ordered])
     box = np.array([[0.005, 0.995], [0.1, 1.5]])
     for _ in range(2):
-        share, ratio = (axis.ravel() for axis in np.meshgrid(*(np.linspace(*ends, 40) for ends in box)))
+        share, ratio = (axis.ravel() for axis in np.meshgrid(*np.linspace(box[:, 0], box[:, 1], 40, axis=1)))
         sizes = mixtures.half_light_radii(share, ratio)
         local = mixtures.local_shares(share, sizes, rings.radius_pc / size_pc)
         ln_likelihood = np.einsum("kgr,kr->g", np.log(local), counts)
@@ -126,7 +125,7 @@ def hard_cut(members: Membership, rings: Rings, metallicities: Metallicities, cu
     def intervals(draws: Array) -> tuple[Interval, ...]:
         return tuple(Interval(*row) for row in np.quantile(draws, _ONE_SIGMA_LEVELS, axis=1).T.tolist())
 
-    mass_msun = walker_mass_msun(1.0, 1.0) * sizes_pc * sigma_kms**2
+    mass_msun = mixtures.masses_msun(sizes_pc, sigma_kms)
     (slope,) = intervals(mixtures.mass_slope(sizes_pc, sigma_kms)[None])
     return HardCut(
         members.stars.label, cut, weights, intervals(sizes_pc), intervals(sigma_kms), intervals(mass_msun), slope

@@ -9,7 +9,7 @@ from dsph_explorer.data.frame import PACE_SIGMA_KMS
 from dsph_explorer.data.galaxy import Galaxy
 from dsph_explorer.data.simulation.surveys import is_ultra_faint
 from dsph_explorer.errors import InputError, choose, require_between
-from dsph_explorer.models.anisotropy import Anisotropy
+from dsph_explorer.models.anisotropy import Anisotropy, AnisotropyProfile
 from dsph_explorer.models.gravity import Halo
 from dsph_explorer.models.halos import NFW, Cored
 from dsph_explorer.models.jeans import JeansModel
@@ -37,7 +37,7 @@ class SimulatedPopulation:
     ----------
     tracer : Tracer
         Their distribution in space. Its mass is ignored: the simulation's `model` holds all the gravity.
-    anisotropy : Anisotropy
+    anisotropy : AnisotropyProfile
         Constant, Osipkov-Merritt or Cuddeford.
     share : float
         Their number, relative to the other populations', over the whole galaxy.
@@ -50,7 +50,7 @@ class SimulatedPopulation:
     """
 
     tracer: Tracer
-    anisotropy: Anisotropy = DEFAULT_ORBITS
+    anisotropy: AnisotropyProfile = DEFAULT_ORBITS
     share: float = 1.0
     feh_mean: float = -1.7
     feh_spread: float = 0.4
@@ -95,7 +95,7 @@ def default_model(
     *,
     sigma_kms: float | None = None,
     halo_radii: float | None = None,
-    anisotropy: Anisotropy = DEFAULT_ORBITS,
+    anisotropy: AnisotropyProfile = DEFAULT_ORBITS,
 ) -> JeansModel:
     """Plummer stars of M/L = 1, in a halo as dense as gives the galaxy its dispersion.
 
@@ -108,7 +108,7 @@ def default_model(
         The rms over the inner 85% of the stars. By default, the galaxy's own.
     halo_radii : float, optional
         Another radius for the halo, in half-light radii.
-    anisotropy : Anisotropy
+    anisotropy : AnisotropyProfile
 
     Returns
     -------
@@ -142,16 +142,11 @@ def default_populations(
     if not are_two:
         return (whole,)
     # Two equal Plummer spheres hold half their light within the geometric mean of their radii.
-    size_pc, feh = half_light_pc(model.tracer), whole.feh_mean
+    size_pc, feh = model.tracer.half_light_pc, whole.feh_mean
     return (
         replace(whole, tracer=Plummer(size_pc * RICH_SIZE_SHARE), feh_mean=feh + RICH_FEH_EXCESS, feh_spread=0.2),
         replace(whole, tracer=Plummer(size_pc / RICH_SIZE_SHARE), feh_mean=feh - RICH_FEH_EXCESS, feh_spread=0.25),
     )
-
-
-def half_light_pc(tracer: Tracer) -> float:
-    """The projected half-light radius."""
-    return float(tracer.projected_quantile_pc(np.array(0.5)))
 
 
 def combined_half_light_pc(populations: tuple[SimulatedPopulation, ...]) -> float:

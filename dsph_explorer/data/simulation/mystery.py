@@ -76,7 +76,7 @@ def mystery_answers(seed: int) -> dict[str, str]:
         "members": str(truth.is_member.sum()),
         "v_sys_kms": f"{truth.v_sys_kms:.1f}",
         "sigma_kms": f"{truth.sigma_kms:.2f}",
-        "beta": f"{model.anisotropy.beta(np.array(model.tracer.half_light_3d_pc)):.2f}",
+        "beta": f"{model.anisotropy.at(np.array(model.tracer.half_light_3d_pc)):.2f}",
         "rho_msun_pc3": f"{halo.rho_msun_pc3:.3g}",
         "radius_pc": f"{halo.radius_pc:.0f}",
         "m300_msun": f"{model.m300_msun:.3g}",

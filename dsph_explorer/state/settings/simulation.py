@@ -69,9 +69,9 @@ class SimulationSettings(SettingGroup):
         redraws=True,
     )
     metallicity_gradient = Setting[float](
-        "True [Fe/H] gradient (dex per R½)",
+        "True [Fe/H] gradient",
         0.0,
-        "A smooth gradient is not a second population.",
+        "In dex per half-light radius. A smooth gradient is not a second population.",
         span=(-0.5, 0),
         valid=(-2, 2),
         scope=Scope.GALAXY,
@@ -95,9 +95,9 @@ class SimulationSettings(SettingGroup):
         redraws=True,
     )
     simulated_gradient_kms_kpc = Setting[float](
-        "True velocity gradient (km/s/kpc)",
+        "True gradient (km/s/kpc)",
         0.0,
-        "Along the major axis.",
+        "Of the velocity, along the major axis.",
         span=(0, 40),
         valid=(-1000, 1000),
         scope=Scope.GALAXY,
