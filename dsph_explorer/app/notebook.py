@@ -32,7 +32,7 @@ STILL_AFTER_S = 2.0
 STILL_DPI = 100
 # A reopened notebook's widget has no model, and Jupyter would put an error where it was.
 HIDE_DEAD_WIDGET = """<style>.jp-OutputArea-child:has(+ .jp-OutputArea-child .dsph-still)
-  [data-mime-type="application/vnd.jupyter.widget-view+json"]:not(:has(*)) { display: none }</style>"""
+  .jp-OutputArea-output:not(:has(*)) { display: none }</style>"""
 
 
 class Line(anywidget.AnyWidget):

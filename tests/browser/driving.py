@@ -93,9 +93,13 @@ class Tab:
         self.outside, self.errors = [], []
         self.page.set_default_timeout(60_000)
         self.page.route(lambda address: urlparse(address).hostname not in ("localhost", "127.0.0.1"), self._block)
-        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("pageerror", self._note)
         self.page.add_init_script(HELPERS)
         self.page.goto(url)
+
+    def _note(self, error):
+        if "notebook_core" not in error.stack.partition("\n")[2][:200]:  # Notebook 7 has one of its own on starting
+            self.errors.append(str(error))
 
     def _block(self, route):
         self.outside.append(route.request.url)

@@ -82,11 +82,13 @@ def test_panels_ipywidgets_and_python_share_one_state_across_a_reload(notebook, 
     pytest.importorskip({"lab": "jupyterlab"}.get(front_end, front_end))
     tab = notebook(*CELLS, front_end=front_end)
     tab.changes(*TREE, lambda: tab.press("star_mass_msun", times=5))
-    tab.changes(*TREE, lambda: tab.type("star_mass_msun typed", "20000"))
+    tab.type("star_mass_msun typed", "20000")
+    tab.settle()
     execute(tab, "assert explorer.star_mass_msun == 20000")
     handle = tab.page.locator(".widget-slider .noUi-handle")
     tab.changes(*TREE, lambda: [handle.press("ArrowRight") for _ in range(10)])
-    tab.page.wait_for_timeout(500)
+    tab.page.wait_for_timeout(1000)
+    tab.settle()
     command(tab, "docmanager:save")
     thresholds = tab.changes(*TREE, lambda: execute(tab, "explorer.star_mass_msun = 12345"))
     tab.page.wait_for_timeout(700)  # an echo from the ipywidgets slider would round it
@@ -144,6 +146,9 @@ def test_a_panel_works_inside_panels_own_layouts(notebook, comms):
     """With comms="ipywidgets", Panel goes through jupyter_bokeh, as it does in VS Code."""
     start = f"import panel as pn\npn.extension(inline=True, comms={comms!r})"
     tab = notebook(CELLS[0] + "\nplots = de.panel('tree', explorer)", start, "pn.Column('Above', plots)")
+    tab.until("() => window.Bokeh?.Panel")  # jupyter_bokeh does not wait for the scripts
+    tab.page.evaluate(f"{NOTEBOOK}.content.activeCellIndex = 2")
+    command(tab, "notebook:run-cell")
     tab.changes(*TREE, lambda: tab.press("star_mass_msun", times=5))
     tab.changes(*TREE, lambda: execute(tab, "explorer.star_mass_msun = 12345"))
     shut_down(tab)

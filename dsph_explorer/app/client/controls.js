@@ -58,7 +58,7 @@ function slider({name, label, handles}, {link}) {
     },
   }))
   track.append(...inputs)
-  const element = make("div", {className: `slider handles-${handles}`}, make("span", {title: label}, label), track, box)
+  const element = make("div", {className: `slider handles-${handles}`}, make("span", {}, label), track, box)
   return {element, show(part, isCurrent) {
     box.show(part.text)
     if (!isCurrent && scale) return
@@ -72,7 +72,7 @@ function slider({name, label, handles}, {link}) {
 function choice({name, label}, {link}) {
   const select = menu({"aria-label": label}, text => link.input({do: "choose", name, text}))
   return {
-    element: make("label", {className: "labelled"}, make("span", {title: label}, label), select),
+    element: make("label", {className: "labelled"}, make("span", {}, label), select),
     show(part, isCurrent) { if (isCurrent || !select.length) select.show(part.text, part.options) },
   }
 }
@@ -99,7 +99,7 @@ function field({name, label, placeholder = "", is_menu}, {link}) {
   const report = (text, is_enter = false) => link.input({do: "field", name, text, is_enter})
   const input = (is_menu ? menu : textBox)({placeholder, "aria-label": label}, report)
   return {
-    element: make("label", {className: "labelled"}, make("span", {title: label}, label), input),
+    element: make("label", {className: "labelled"}, make("span", {}, label), input),
     show(part, isCurrent) { if (isCurrent && "text" in part) input.show(part.text, part.options) },
   }
 }
@@ -120,8 +120,9 @@ class Sections {
   constructor(sections, shell, className) {
     Object.assign(this, {link: shell.link, controls: []})
     this.sections = sections.map(({heading, is_folded, controls}) => {
-      const made = controls.map(declared => ({name: declared.name, ...CONTROLS[declared.kind](declared, shell)}))
-      for (const {name, element} of made) element.dataset.name = name
+      const made = controls.map(declared => ({...declared, ...CONTROLS[declared.kind](declared, shell)}))
+      for (const {name, label, about, element} of made)
+        Object.assign(element, {title: [label, about].filter(Boolean).join("\n")}).dataset.name = name
       this.controls.push(...made)
       const body = make("div", {className: "controls"}, ...made.map(control => control.element))
       const element = heading

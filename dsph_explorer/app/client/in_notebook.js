@@ -5,7 +5,7 @@ function watchOver(el, post, onShown) {
   const notice = make("p", {hidden: true, role: "alert", "data-name": "lost"}, LOST.notebook)
   notice.style.cssText = "margin: 4px 0; padding: 6px 10px; background: #a63c00; color: #fff; border-radius: 6px"
   el.append(notice)
-  const link = new Link(post, el, {greeting: () => ({}), changed: onShown, lost(isLost) {
+  const link = new Link(post, document.body, {greeting: () => ({}), changed: onShown, lost(isLost) {
     notice.hidden = !isLost
     for (const row of el.parentElement?.children ?? [])
       if (row !== el) Object.assign(row, {inert: isLost}).style.opacity = isLost ? 0.4 : 1
@@ -24,6 +24,7 @@ export default {
     el.append(rule, element)
     const shown = model.get("is_watchman") ? watchOver(el, post, onShown) : new Shell(element, {post, kind: "notebook", onShown})
     model.on("msg:custom", (_, [content]) => shown.link.receive(content))
+    model.on("comm_live_update", () => shown.link.say({do: "ping"}))  // a restart need not wait for the next ping
     return () => shown.close()
   },
 }
