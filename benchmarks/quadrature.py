@@ -51,7 +51,7 @@ def slow_moments(radius_pc, model):
     fourth = outwards(beta_prime, lambda s, at: 3 * second(at) * g(s))
     r = radius_pc * np.cosh(inside)
     b, p, c2, vr2, vr4 = beta(r), beta_prime(r), (radius_pc / r) ** 2, second(inside), fourth(inside)
-    slope = (beta_prime(r * 1.00001) - beta_prime(r / 1.00001)) / 2e-5
+    slope = (beta_prime(r * 1.00001) - beta_prime(r / 1.00001)) / (2 * np.log(1.00001))
     t, q = ((1 - p) * (2 - p) - slope / 2) / 2, 0.75 * (p - b) * vr2 * g(r) * r
 
     def mean(value):

@@ -95,5 +95,5 @@ def real_lists():
 
 if __name__ == "__main__":
     moments(np.random.default_rng(2027))
-    simulated_lists(np.random.default_rng(2028))
+    simulated_lists(np.random.default_rng(2029))
     real_lists()

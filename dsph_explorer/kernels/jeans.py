@@ -57,7 +57,9 @@ def integrate_inwards(source: Array, factor: Array) -> Array:
 
 
 @vector_kernel
-def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: float, step: float) -> Array:
+def project(
+    grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: float, step: float, is_positive: bool
+) -> Array:
     """The square root of the integral of s0 + s2 s² + s4 s⁴ along each line of sight, over Σ. Here s² = 1 - R²/r².
 
     Parameters
@@ -71,6 +73,8 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: flo
         The projected radii.
     first_t, step : float
         Where the nodes lie.
+    is_positive : bool
+        Whether the integral stays clear of 0. Its root is then the smoother, and is what is interpolated.
 
     Returns
     -------
@@ -89,7 +93,7 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: flo
     for i in range(1, n - 2):
         if holds_radius[i]:
             is_needed[i - 1] = is_needed[i] = is_needed[i + 1] = is_needed[i + 2] = True
-    terms, root, cubic = np.empty((3, n)), np.empty(n), np.empty((n, 4))
+    terms, on_node, cubic = np.empty((3, n)), np.empty(n), np.empty((n, 4))
     result = np.empty((len(s0), positions.shape[1]))
     for model in range(len(s0)):
         for i in range(n):
@@ -107,11 +111,11 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: flo
                 else:
                     for j in range(count):
                         total += abel0[j] * terms[0, first + j] + scale * abel2[j] * terms[1, first + j]
-                root[i] = np.sqrt(max(total * per_surface[i], 0.0))
+                on_node[i] = np.sqrt(max(total * per_surface[i], 0.0)) if is_positive else total * per_surface[i]
         # The cubic through the four nodes around each cell, as a polynomial in the place within the cell.
         for i in range(1, n - 2):
             if holds_radius[i]:
-                p, q, r, s = root[i - 1], root[i], root[i + 1], root[i + 2]
+                p, q, r, s = on_node[i - 1], on_node[i], on_node[i + 1], on_node[i + 2]
                 cubic[i, 0], cubic[i, 1] = q, r - p / 3 - q / 2 - s / 6
                 cubic[i, 2], cubic[i, 3] = (p + r) / 2 - q, (s - p) / 6 + (q - r) / 2
         wanted = positions[min(model, len(positions) - 1)]
@@ -119,6 +123,8 @@ def project(grid: Array, s0: Array, s2: Array, s4: Array, t: Array, first_t: flo
             at = np.uint32(wanted[k])
             u = wanted[k] - at
             result[model, k] = cubic[at, 0] + u * (cubic[at, 1] + u * (cubic[at, 2] + u * cubic[at, 3]))
+        for k in range(0 if is_positive else len(wanted)):
+            result[model, k] = np.sqrt(max(result[model, k], 0.0))
     return result
 
 

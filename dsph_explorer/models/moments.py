@@ -112,9 +112,9 @@ class Solver:
         """The fraction of the tracer inside each node, of shape (models or 1, nodes)."""
         return self._shapes.unit_enclosed(self.grid.x) if self._shapes else self.grid.enclosed
 
-    def _project(self, s0: Array, s2: Array, s4: Array = NO_TERM) -> Array:
+    def _project(self, s0: Array, s2: Array, s4: Array = NO_TERM, is_positive: bool = True) -> Array:
         grid = self.grid
-        root = kernels.project(grid.projection, s0, s2, s4, self._t, grid.first_t, grid.step)
+        root = kernels.project(grid.projection, s0, s2, s4, self._t, grid.first_t, grid.step, is_positive)
         if self._root_surface is not None:
             root /= self._root_surface
         if self._is_inside is not None:
@@ -194,13 +194,17 @@ class Solver:
             tangential4 += (fourth.beta - second.beta) * source * (0.25 / grid.ln_step)
         # Along the line of sight ⟨v⁴⟩ = c⁴ ⟨v_θ⁴⟩ + 6 c² s² ⟨v_r² v_θ²⟩ + s⁴ ⟨v_r⁴⟩, with c² = 1 - s².
         quartic = radial4 - mixed4 + tangential4
+        is_positive = beta_prime is None  # with β′ apart from β, ⟨v_θ⁴⟩ can pass through 0
         sigma = [self._project(tangential2, excess)]
-        root4 = [self._project(tangential4, mixed4 - 2 * tangential4, quartic)]
+        root4 = [self._project(tangential4, mixed4 - 2 * tangential4, quartic, is_positive)]
         if proper_motions:
             # The radial proper motion is the same with r and θ exchanged; the tangential one has s = 0.
             nothing = np.zeros_like(radial4)
             sigma += [self._project(radial2, -excess), self._project(tangential2, nothing)]
-            root4 += [self._project(radial4, mixed4 - 2 * radial4, quartic), self._project(tangential4, nothing)]
+            root4 += [
+                self._project(radial4, mixed4 - 2 * radial4, quartic),
+                self._project(tangential4, nothing, NO_TERM, is_positive),
+            ]
         sigma_kms = np.array(sigma)
         kurtosis = (np.array(root4) / np.maximum(sigma_kms**2, 1e-100)) ** 2 * (sigma_kms > 0)
         return Moments(sigma_kms * np.ones_like(kurtosis), kurtosis)

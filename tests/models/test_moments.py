@@ -44,6 +44,7 @@ def assert_matches_quadrature(space, population="", count=2):
         {"gravity": "mond", "tracer": "king", "marginalise": True},
         {"gravity": "cored", "beta_prime": "scaled"},
         {"gravity": "cored", "beta_prime": "general"},
+        {"gravity": "nfw", "beta_prime": "constant", "priors": {"anisotropy.beta": (0.6, 0.9)}},
         {"gravity": "mond", "tracer": "sersic", "priors": {"index": (0.7, 2)}},
         {"tracer": "double_power_law", "priors": {"tracer.inner_slope": (0, 1), "tracer.radius_pc": (150, 300)}},
     ],

@@ -34,9 +34,10 @@ LEAST_LN_BAYES = 5.0
 SHAPE_PRIORS: dict[str, Prior] = {
     # From a core to the cusp of the most concentrated dwarfs.
     "inner_slope": Uniform(0, 1.5),
-    # From the tail that tides raise to a fall as steep as an exponential's. Plummer's is 5.
-    "outer_slope": LogUniform(4, 12),
-    "sharpness": LogUniform(1, 4),
+    # From the tail that tides raise to a fall as steep as at King's edge. Plummer's is 5.
+    "outer_slope": LogUniform(4, 30),
+    # A gentle turn to a steep slope is a Sérsic profile.
+    "sharpness": LogUniform(0.5, 4),
     # The share of the listed stars that are the galaxy's.
     "member_share": Uniform(0, 1),
 }
