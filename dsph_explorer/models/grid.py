@@ -109,7 +109,7 @@ def radial_grid(
     RadialGrid
     """
     tracer = kind(**dict(shape))
-    last_t = min(outer / 2, math.log(tracer.outermost))
+    last_t = min(outer / 2, float(tracer.to_t(np.array(tracer.outermost))))
     end, slope = tracer.reach(last_t)
     furthest = max(last_t, 0) + accuracy.longest_reach
     if is_varied:

@@ -96,5 +96,5 @@ def test_unusable_lists_are_refused(photometry, message):
 @pytest.mark.parametrize("key", ["sculptor", "sextans", "ursa_minor"])
 def test_real_star_lists_are_fitted(shared, key):
     light, galaxy = fit_light_profile(shared / f"data/photometry/{key}.csv", key), de.GALAXIES[key]
-    assert light.p_value > 0.01
+    assert light.notes == ()
     assert light.half_light_arcmin.value * galaxy.pc_per_arcmin == pytest.approx(galaxy.half_light_pc, rel=0.2)

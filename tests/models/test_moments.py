@@ -116,6 +116,17 @@ def test_nothing_moves_beyond_a_king_edge():
     assert (np.array(moments)[..., 1:] == 0).all()
 
 
+@pytest.mark.parametrize(
+    "tracer", [de.King(1, 1e4), de.King(100, 10), de.Sersic(20, 0.5), de.DoublePowerLaw(9, 2.4, 30, 6)]
+)
+@pytest.mark.parametrize("beta", [-20, 0.999])
+def test_the_most_extreme_models_stay_finite(tracer, beta):
+    radii = min(tracer.edge_pc, 0.999 * tracer.outermost * tracer.scale_pc) * np.array([0, 1e-3, 0.5, 1 - 1e-9, 1])
+    found = np.array(de.JeansModel(tracer, de.NFW(0.1, 500), de.Anisotropy(beta)).moments(radii))
+    assert np.isfinite(found).all()
+    assert (found[0, :, 1:3] > 0).all()
+
+
 @pytest.mark.parametrize("fall", [0.05, 0.5, 1.0, 1.7])
 def test_steep_power_laws_are_integrated_to_infinity(fall):
     values = np.exp(-fall * np.arange(40.0))[None]
