@@ -86,4 +86,8 @@ from .state.explorer import Explorer as Explorer
 from .widgets import controls as controls
 
 __version__: str
+from .analysis.populations.jeans import PopulationJeansSpec as PopulationJeansSpec
+from .analysis.populations.jeans import fit_jeans_populations as fit_jeans_populations
+from .analysis.populations.spec import PopulationSpec as PopulationSpec
+from .analysis.populations.spec import fit_populations as fit_populations
 from .export.survey import write_survey as write_survey

@@ -76,7 +76,7 @@ def stars(snapshot: "Snapshot") -> Catalog:
         return mystery if snapshot.reveal else snapshot.cached(replace, mystery, truth=None)
     if kind == "real":
         return snapshot.cached(_fetched, key, cache_path(key).stat().st_mtime_ns)
-    return snapshot.cached(simulation_spec(snapshot).run, get_galaxy(key))
+    return snapshot.cached(SimulationSpec.run, simulation_spec(snapshot), get_galaxy(key))
 
 
 def simulation_spec(snapshot: "Snapshot") -> SimulationSpec:

@@ -188,6 +188,7 @@ def test_the_explorer_draws_what_the_library_draws():
     explorer = de.Explorer("Segue 1", seed=4, simulated_halo="cusp", two_populations=True, simulated_epochs=2)
     assert explorer.stars.digest == de.simulate("segue_1", 4, halo="cusp", populations=2, n_epochs=2).digest
     assert de.Explorer().stars.digest == de.simulate("fornax", 1).digest
+    assert explorer.snapshot().changed(dark=True).stars is explorer.stars
     assert {f"sim:{key}" for key in DWARFS} < set(explorer.sources)
 
 
