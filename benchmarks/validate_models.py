@@ -25,14 +25,17 @@ def errors(space, count, rng):
     """The worst errors of σ and κ, in a batch and of one model."""
     samples = from_unit_cube(space.priors, rng.uniform(0.001, 0.999, (len(space.priors), count)))
     sigma_kms, kurtosis = space.moments(RADII_PC, samples, proper_motions=True)
-    found = []
+    alone, found = np.array(space.moments(RADII_PC, samples)), []
     for k in range(count):
         values = space.named({name: column[k] for name, column in samples.items()})
         model = stretched(space.model(values), values["size_factor"], 1)
         for column, radius_pc in enumerate(RADII_PC):
             expected = slow_moments(radius_pc, model)
             batch = sigma_kms[:, k, column], kurtosis[:, k, column]
-            found.append([*worst_error(batch, expected), *worst_error(model.moments(radius_pc), expected)])
+            batched = np.maximum(
+                worst_error(batch, expected), worst_error(alone[:, 0, k, column], np.array(expected)[:, 0])
+            )
+            found.append([*batched, *worst_error(model.moments(radius_pc), expected)])
     return np.max(found, axis=0)
 
 

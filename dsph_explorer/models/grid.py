@@ -36,6 +36,8 @@ class Accuracy(NamedTuple):
 FINE = Accuracy(0.1, 1.2, 10.0)
 # Dispersions and kurtoses to 1e-3, for samplers.
 QUICK = Accuracy(0.14, 1.7, 6.0)
+# The same for proper motions: on nearly radial orbits the tangential moments fall steeply with radius.
+QUICK_ACROSS = Accuracy(0.1, 1.7, 5.0)
 
 
 def _abel_weights(step: float, count: int) -> Array:

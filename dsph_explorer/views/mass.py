@@ -11,17 +11,19 @@ from dsph_explorer.models.parameters import Component, parameters_of
 from dsph_explorer.plots import mass as plots
 from dsph_explorer.plots.chart import BLUE, ORANGE, PINK, Chart, Table
 from dsph_explorer.state import mass
+from dsph_explorer.state import membership as membership_state
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.settings.mass import registered_kinds, setting_names
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views import membership
-from dsph_explorer.views.base import Answer, Button, Control, Link, Page, Section, View
+from dsph_explorer.views.base import Answer, Button, Control, Elsewhere, Link, Page, Section, View
 from dsph_explorer.views.simulation import simulation_section
 from dsph_explorer.wording import mass_text
 
 HALO_SLIDERS = ("beta", "mass_to_light", "rho_msun_pc3", "radius_pc")
 LOOKS = {"halo": ("halo", BLUE), "mond": ("MOND", ORANGE)}
 NEEDS_LUMINOSITY = "MOND needs the galaxy's luminosity: give it on the Data page."
+STAR_BY_STAR = Link("Fit star by star", "posterior")
 BEST_FIT = (Button("Jump to best fit", Explorer.jump_to_best_fit, is_main=True),)
 kinds = mass.kinds
 
@@ -60,15 +62,19 @@ def _chi2_at_sliders(snapshot: Snapshot, which: mass.Which) -> float:
     return float((profile.residuals(mass.slider_model(snapshot, which).sigma_los(profile.radius_pc)) ** 2).sum())
 
 
+def _has_enough_bins(snapshot: Snapshot, which: mass.Which) -> bool:
+    return len(snapshot.profile(snapshot.as_published).radius_pc) >= len(mass.space(snapshot, which).priors)
+
+
 @mass.once_per_snapshot
 def _best_fits(snapshot: Snapshot) -> list[BinnedFit]:
     """One for each kind of model; none if there are too few bins, or if a draft would have to wait for them."""
-    kinds, bins = mass.kinds(snapshot), len(snapshot.profile(snapshot.as_published).radius_pc)
+    kinds = mass.kinds(snapshot)
     if snapshot.is_draft and not all(
         snapshot.has_result(mass.spec(snapshot, kind), snapshot.members) for kind in kinds
     ):
         return []
-    if any(bins < len(mass.space(snapshot, kind).priors) for kind in kinds):
+    if not all(_has_enough_bins(snapshot, kind) for kind in kinds):
         return []
     return [mass.best_fit(snapshot, kind) for kind in kinds]
 
@@ -123,7 +129,7 @@ def _answer(snapshot: Snapshot) -> Answer:
         text += f"; the best has {fit.chi2:.1f}, with M300 {equals}{_m300_text(fit)}"
     for fit in fits[1:]:
         text += f". MOND's best has {fit.chi2:.1f}, with M/L {equals}{_mass_to_light_text(fit)}"
-    return Answer(f"{text}.", Link("Fit star by star", "posterior"), is_warning=not is_resolved)
+    return Answer(f"{text}.", STAR_BY_STAR, is_warning=not is_resolved)
 
 
 def _fitted(fit: BinnedFit, name: str) -> str:
@@ -141,7 +147,10 @@ def _chi2(snapshot: Snapshot, is_surface: bool) -> Chart:
     kind, name = snapshot.chi2_of.split()
     if kind not in mass.kinds(snapshot):
         raise NotApplicable(NEEDS_LUMINOSITY)
-    fit = mass.best_fit(snapshot, "mond" if kind == "mond" else "halo")
+    which: mass.Which = "mond" if kind == "mond" else "halo"
+    if not _has_enough_bins(snapshot, which):
+        raise Elsewhere("These stars fill too few bins for a best fit.", STAR_BY_STAR)
+    fit = mass.best_fit(snapshot, which)
     if not is_surface:
         return snapshot.cached(plots.chi2_profile, fit, _fitted(fit, name))
     pair = ("mass_to_light", "beta") if kind == "mond" else ("radius_pc", "beta" if name == "beta" else "rho_msun_pc3")
@@ -237,7 +246,9 @@ def applies(snapshot: Snapshot, only_held: bool = False) -> Mapping[Control, boo
         shown["beta_radius_pc"] = snapshot["beta_rise"] != 0
     has_mond = mass.has_mond(snapshot)
     mond: dict[Control, bool] = {"mass_to_light": has_mond, "mond": has_mond, "mond_beta": has_mond and shown["beta"]}
-    return {**membership.applies(snapshot), **shown, **mond}
+    # Other methods have no star mass, and finding an automatic one would take a scan that can fail.
+    caustics: dict[Control, bool] = {"star_mass_msun": membership_state.method(snapshot) == "caustic"}
+    return {**membership.applies(snapshot), **shown, **mond, **caustics}
 
 
 def pages() -> dict[str, Page]:

@@ -66,8 +66,8 @@ def test_the_page_and_the_library_make_the_same_binned_fit():
     assert mass.best_fit(explorer.snapshot(), "halo").intervals == fit.intervals
 
 
-def test_too_few_bins_for_a_best_fit_leave_the_sliders_working():
-    frame = make_frame(pages()["mass"], de.Explorer("sculptor", bins=2).snapshot())
+def test_too_few_stars_for_caustics_or_a_best_fit_leave_the_sliders_working():
+    frame = frame_of(de.Explorer("segue_1", halo="flexible"))
     assert all(isinstance(frame.contents[name], Chart) for name in ("jeans", "kurtosis", "mass"))
     assert "best" not in frame.answer.text
 

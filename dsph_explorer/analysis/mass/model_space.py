@@ -12,7 +12,7 @@ from dsph_explorer.errors import InputError, choose, require_between
 from dsph_explorer.inference.priors import Prior, Uniform
 from dsph_explorer.models import annihilation, names
 from dsph_explorer.models.gravity import Gravity, Halo
-from dsph_explorer.models.grid import FINE, QUICK, Accuracy
+from dsph_explorer.models.grid import FINE, QUICK, QUICK_ACROSS, Accuracy
 from dsph_explorer.models.jeans import JeansModel, least_beta
 from dsph_explorer.models.moments import Moments, Solver
 from dsph_explorer.models.names import ByName
@@ -224,7 +224,8 @@ class ModelSpace:
             Arrays of shape (1, n, radii), or (3, n, radii) with `proper_motions`.
         """
         sigma_kms, kurtosis = np.empty((2, 3 if proper_motions else 1, _count(samples), len(radius_pc)))
-        for rows, solver, gravity, stellar_msun, batch in self._batches(radius_pc, samples, population, QUICK):
+        accuracy = QUICK_ACROSS if proper_motions else QUICK
+        for rows, solver, gravity, stellar_msun, batch in self._batches(radius_pc, samples, population, accuracy):
             anisotropy, beta_prime = (self.varied(_within(population, n), batch) for n in ("anisotropy", "beta_prime"))
             found = solver.moments(gravity, stellar_msun, anisotropy, beta_prime, proper_motions)
             sigma_kms[:, rows], kurtosis[:, rows] = found
