@@ -55,6 +55,7 @@ def with_velocities(**columns):
         ({"vhelio": OTHER, "v": BASE.v, "v_err": BASE.v_err}, None, "vhelio"),
         ({"vhel": [1] + 7 * [None], "e_vhel": 9, "rv": BASE.v, "e_rv": BASE.v_err}, None, "vhel"),
         ({"v_1": BASE.v, "v_err_1": BASE.v_err, "v_2": OTHER, "v_err_2": 9}, None, "v_2"),
+        ({"HRV": BASE.v, "E_HRV": 9, "e_HRV": BASE.v_err, "gaia_rv": OTHER, "gaia_rv_err": 9}, None, "gaia_rv"),
         ({"vel_pipe": BASE.v, "vel_pipe_err": BASE.v_err}, None, ""),
         ({"V": 19.5, "V-R": 0.5, "RV": BASE.v, "err": BASE.v_err}, None, ""),
     ],
@@ -65,7 +66,7 @@ def test_an_error_belongs_to_the_chosen_velocity_and_rivals_are_named(columns, g
     assert rival in " ".join(stars.notes)
 
 
-@pytest.mark.parametrize("columns", [{"rv": OTHER, "rverr": 0.5}, {"feh": -1, "err": 0.1}])
+@pytest.mark.parametrize("columns", [{"rv": OTHER, "rverr": 0.5}, {"feh": -1, "err": 0.1}, {"vhel": OTHER, "verr": 9}])
 def test_another_columns_error_is_never_borrowed(columns):
     with pytest.raises(de.InputError, match="Velocity error"):
         read(with_velocities(mine=BASE.v, **columns), columns={"v": "mine"})
@@ -184,6 +185,16 @@ def test_a_line_break_in_a_cell_and_stray_quotes():
 
 def test_stars_called_by_a_hash_sign():
     assert_base(read(BASE.assign(id=[f"#{k}" for k in range(8)])))
+    Table.from_pandas(BASE.assign(id=["#0", "", *"cdefgh"])).write(text := io.StringIO(), format="ascii.ecsv")
+    assert_base(read(text.getvalue()))
+
+
+@pytest.mark.parametrize(
+    "ending", ["", "id,ra,dec,Vmag,e_Vmag\nx,40,-34.5,19,1\n", "x,40,-34.5,19\ny,40,-34.5,19,1,1\n"]
+)
+def test_the_end_of_a_long_table_is_read_as_carefully_as_its_start(ending):
+    table = pd.concat([BASE.assign(id=BASE.id + f"_{k}", ra=BASE.ra + k / 500) for k in range(40)])
+    np.testing.assert_array_equal(read(table.to_csv(index=False) + ending).v_kms, table.v)
 
 
 @pytest.mark.parametrize("kind", ["ipac", "parquet", "astropy parquet", "hdf5", "hdf5 columns", "xlsx", "bz2"])

@@ -7,6 +7,7 @@ from astropy.table import Table
 
 from dsph_explorer.data.reading.names import split_name, squash
 from dsph_explorer.data.reading.values import (
+    as_cells,
     as_numbers,
     as_text,
     convert,
@@ -20,6 +21,7 @@ from dsph_explorer.units import Array, Mask
 _SEXAGESIMAL = re.compile(
     r"([-+]?) ?(\d+) ?[:hd°º ] ?(\d+)(?: ?[:m'′’ ] ?(\d+(?:\.\d*)?) ?(?:s|\"|″|”|'')?|(\.\d*)?[m'′’]?)"
 )
+_SIGNS = {"+", "-", "−", "–"}
 # What follows "ra" or "dec" in the names of the columns of minutes and of seconds.
 _PARTS = ("m mm min mins minute minutes am arcmin", "s ss sec secs second seconds as arcsec")
 
@@ -42,8 +44,8 @@ def _sign_column(table: Table, name: str) -> str | None:
     before = table.colnames[: table.colnames.index(name)][-1:]
     named = [other for other in table.colnames if re.fullmatch(r"(de|decl?)_?(-|sign|sgn)|sign_?dec?", other.lower())]
     for other in [*named, *before]:
-        signs = set(with_plain_minus(as_text(table[other])).tolist())
-        if (signs <= {"+", "-", ""} and signs != {""}) or other in named:
+        filled = filter(None, map(str.strip, as_cells(table[other]) if table[other].dtype.kind in "OSU" else []))
+        if other in named or (next(filled, "") in _SIGNS and all(cell in _SIGNS for cell in filled)):
             return str(other)
     return None
 

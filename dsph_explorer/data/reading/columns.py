@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from astropy.table import Table
@@ -41,7 +43,10 @@ _WITH_RIVALS = {"ra": "RA", "v": "velocity", "member": "membership", "metallicit
 # The ending that TOPCAT and pandas give a name that both tables of a match have.
 _MATCHED = re.compile(r"_[1-9xy]$")
 # Names that say what a column is though we do not know them: vel_calib, rv_pipeline, feh_spec.
-_RESEMBLES = {"v": re.compile(r"vel|h?rv|vhel|vlos|vrad|v\d$"), "metallicity": re.compile(r"feh|.*feh$")}
+_RESEMBLES = {
+    "v": re.compile(r"(?!.*(disp|[gl]sr))(vel|h?rv|vhel|vlos|vrad|v\d$|gaia.*(rv|vel))"),
+    "metallicity": re.compile(r"feh|.*feh$"),
+}
 _BARE_ERRORS = ("err", "error", "uncertainty")
 _REDDER_BANDS = {"v": "ir", "g": "ri", "r": "i"}
 # A column of apparent magnitudes has its median between these.
@@ -56,8 +61,8 @@ class _Names:
         self.table = table
         self.by_spelling: dict[str, list[str]] = {}
         self.by_matched_spelling: dict[str, list[str]] = {}
-        # Of "V" and "v" the first is a magnitude, and VizieR's computed "_RA" yields to the table's own.
-        for name in sorted(table.colnames, key=lambda name: (name.strip() == "V", name.startswith("_"))):
+        # V is a magnitude beside v, VizieR's computed _RA yields to the table's own, and its E_v is an upper error.
+        for name in sorted(table.colnames, key=lambda name: (name.strip() == "V", name.startswith(("_", "E_")))):
             self.by_spelling.setdefault(split_name(name)[0], []).append(name)
             if _MATCHED.search(name):
                 self.by_matched_spelling.setdefault(split_name(name[:-2])[0], []).append(name)
@@ -74,18 +79,26 @@ class _Names:
         found += [name for spelling in SPELLINGS[role] for name in self.by_matched_spelling.get(spelling, ())]
         if role in _RESEMBLES:
             alike = [name for name in self.table.colnames if _RESEMBLES[role].match(split_name(name)[0])]
-            last = self.spelt(["radialvelocity"]) if role == "v" else []
-            found = [name for name in found if name not in last] + list(filter(self.error_of, alike)) + last
+            found += filter(self.error_of, alike)
+            # A table that has another velocity than Gaia's was only matched against Gaia.
+            found.sort(key=lambda name: role == "v" and split_name(name)[0].startswith(("gaia", "radialvelocity")))
         if role not in _PHOTOMETRY:
             found = [name for name in found if values.stated_unit(self.table[name]) != "mag"]
         return list(dict.fromkeys(found))
+
+    @cached_property
+    def velocities(self) -> list[str]:
+        return self.candidates("v")
 
     def velocity_error_of(self, name: str) -> str | None:
         """A velocity's own error column, or else one with a general name that no other column has a claim to."""
         if error := self.error_of(name):
             return error
-        names = self.table.colnames
-        claimed = {self.error_of(other) for other in self.candidates("v") if other.strip() != "V"}
+        names, rivals = self.table.colnames, [other for other in self.velocities if other not in (name, "V")]
+        claimed = set(map(self.error_of, rivals))
+        # A velocity also has a claim to the column after it, but shares that with itself in another frame.
+        if not re.search("[gl]sr|corr", split_name(name)[0]):
+            claimed |= {after for other, after in pairwise(names) if other in rivals and not self.error_of(other)}
         for error in self.candidates("v_err"):
             # A bare "err" belongs to the column before it, if that is a measurement.
             before = names[max(names.index(error) - 1, 0)]

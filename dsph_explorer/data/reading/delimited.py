@@ -5,10 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import islice, product, takewhile
+from operator import methodcaller
+
+import numpy as np
 
 from dsph_explorer.data.reading.names import count_roles, role_of, squash, unit_named
-from dsph_explorer.data.reading.raw import PLUS_MINUS, RawTable, text_table
+from dsph_explorer.data.reading.raw import MAX_TABLES, PLUS_MINUS, RawTable, text_table
 from dsph_explorer.data.reading.values import BLANK
 from dsph_explorer.errors import InputError
 
@@ -25,6 +28,8 @@ COMMENT = "#"
 _QUOTED_CELL = re.compile(r'(?<![^\t;|,\n])"(?:[^"]|""){0,2000}+"(?![^\t;|,\n])')
 # A row of stars has at least a position and a velocity.
 FEWEST_NUMBERS = 3
+# A table this long is likely to be its file's last, so that trying all the rest at once is seldom wasted.
+_ROWS_BEFORE_SHORTCUT = 200
 
 
 class NoNumbers(InputError):
@@ -55,7 +60,7 @@ def _is_names(cells: list[str]) -> bool:
 def _without_breaks_in_cells(text: str) -> list[str]:
     """The lines, with a row that a quoted line break has cut put together, and empty lines to keep the count."""
     lines = text.split("\n")
-    if not any(line.count('"') % 2 for line in lines):
+    if '"' not in text or not any(line.count('"') % 2 for line in lines):
         return lines
 
     def mend(match: re.Match[str]) -> str:
@@ -104,10 +109,12 @@ class _Text:
     def __init__(self, text: str, fewest_numbers: int) -> None:
         self.lines = _without_breaks_in_cells(text)
         self.filled = [i for i, line in enumerate(self.lines) if not RULE.fullmatch(line)]
-        self.comments = {i for i in self.filled if self.lines[i].lstrip(' \t"').startswith(COMMENT)}
+        self.comments = {
+            i for i in self.filled if COMMENT in self.lines[i] and self.lines[i].lstrip(' \t"').startswith(COMMENT)
+        }
         if len(self.comments) >= len(self.filled) - 2:  # nothing else is there, so the stars are called #1, #2, …
             self.comments = {i for i in self.comments if not re.match(r'"?#\d', self.lines[i])}
-        plain = [i for i in self.filled if i not in self.comments][:LINES_EXAMINED]
+        plain = list(islice((i for i in self.filled if i not in self.comments), LINES_EXAMINED))
         self.separator, self.width, first = _find_separator([self.lines[i] for i in plain], fewest_numbers)
         self.first_data = plain[first]
 
@@ -120,7 +127,7 @@ class _Text:
     def first_header(self) -> int | None:
         """The line above the data that names the most columns we know, commented out or not."""
         scores = {}
-        for i in (i for i in self.filled if i < self.first_data):
+        for i in takewhile(lambda i: i < self.first_data, self.filled):
             names = self.names(i)
             if count_roles(names) >= 3 or (len(names) == self.width and not _count_numbers(names)):
                 is_units = any(map(unit_named, names)) and count_roles(names) < 3
@@ -168,6 +175,28 @@ def _sexagesimal_starts(block: _Block, separator: str) -> list[int]:
     return starts
 
 
+def _fill_at_once(block: _Block, text: _Text, position: int, witness: int) -> bool:
+    """Add all the rows after `text.filled[position]`, if they are all alike: that halves the time.
+
+    Each must have the header's number of cells, none quoted or commented, and a number in column `witness`.
+    """
+    rest, count = text.filled[position + 1 :], len(block.names)
+    lines, separator = [text.lines[i] for i in rest], text.separator
+    joined = separator.join(lines)
+    if '"' in joined or COMMENT in joined or set(map(methodcaller("count", separator), lines)) != {count - 1}:
+        return False
+    cells = joined.split(separator)
+    try:
+        np.fromiter(map(float, cells[witness % count :: count]), float)
+    except ValueError:
+        return False
+    if separator == " " and ("" in cells or "\t" in joined):
+        return False
+    block.cells += cells
+    block.lines += [i + 1 for i in rest]
+    return True
+
+
 def _fill(block: _Block, text: _Text, start: int) -> int:
     """Add the rows from `text.filled[start]` on, and return where the next table's header is, or the end."""
     starts, all_names = _sexagesimal_starts(block, text.separator), len(block.names)
@@ -180,7 +209,7 @@ def _fill(block: _Block, text: _Text, start: int) -> int:
     witness = -1  # a cell that held a number in the last row: one look at it clears most rows
     for position in range(start, len(text.filled)):
         i = text.filled[position]
-        cells = text.cells(i)
+        cells = _split(text.lines[i], text.separator)
         if i in text.comments or not (0 <= witness < len(cells) and NUMBER.fullmatch(cells[witness].strip())):
             if block.lines and text.starts_table(position):
                 return position
@@ -194,9 +223,17 @@ def _fill(block: _Block, text: _Text, start: int) -> int:
             witness = max((k for k, cell in enumerate(cells) if NUMBER.fullmatch(cell.strip())), default=witness)
         for first in starts:
             cells[first : first + 3] = [" ".join(cells[first : first + 3])]
-        if len(cells) == count or (not is_spaced and len(cells) >= fewest and not "".join(cells[count:]).strip()):
-            block.cells += cells[:count] + [""] * (count - len(cells))
+        if len(cells) != count and not is_spaced and len(cells) >= fewest and not "".join(cells[count:]).strip():
+            cells = cells[:count] + [""] * (count - len(cells))
+        if len(cells) == count:
+            block.cells += cells
             block.lines.append(i + 1)
+            if (
+                position - start == _ROWS_BEFORE_SHORTCUT
+                and not starts
+                and _fill_at_once(block, text, position, witness)
+            ):
+                break
         else:
             block.unreadable.append((i + 1, f"has {len(cells)} values where the header has {all_names}"))
     return len(text.filled)
@@ -215,6 +252,8 @@ def _stack(blocks: list[_Block]) -> list[_Block]:
         first.cells += [block.cells[row + k] for row in range(0, len(block.cells), count) for k in order]
         first.lines += block.lines
         first.unreadable += block.unreadable
+    if len(tables) > MAX_TABLES:
+        raise InputError(f"This file seems to hold more than {MAX_TABLES:,} tables. Keep only that of the stars.")
     return list(tables.values())
 
 

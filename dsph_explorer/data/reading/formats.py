@@ -177,18 +177,18 @@ def _read_strictly(name: str, body: str, separator: str, lines_above: int) -> Ra
     rows = csv.reader(io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=separator == " ")
     names = next(cells for cells in rows if cells)
     count, kept, places, unreadable = len(names), list[str](), [], []
+    # Neither astropy nor our release 0.1.0 quotes an ID such as #5. Among IDs such as 4 and 6 it is a comment.
+    may_be_id = re.compile("" if is_ours(names) else "(?!)" if re.search(r"\n\d", body) else r"#\d*$")
     for cells in rows:
         if len(cells) == count + 1 and not cells[-1]:
             cells.pop()
-        # Release 0.1.0 did not quote an ID such as #5, so in our own tables no row is a comment.
-        is_comment = bool(cells) and cells[0].startswith("#") and not is_ours(names)
+        is_comment = bool(cells) and cells[0].startswith("#") and not may_be_id.match(cells[0])
         if len(cells) == count and not is_comment:
             kept += cells
             places.append(lines_above + rows.line_num)
         elif any(cells) and (len(cells) >= count or not cells[0].startswith("#")):
             reason = "is commented out" if is_comment else f"has {len(cells)} values where the header has {count}"
             unreadable.append((lines_above + rows.line_num, reason))
-    require_within_limits(name, rows=len(places))
     return RawTable(name, text_table(names, [None] * count, kept), places, "line", tuple(unreadable))
 
 
@@ -207,30 +207,52 @@ def read_own_csv(name: str, text: str) -> RawTable:
     return raw
 
 
+def _typed(raw: RawTable, kinds: list[str]) -> RawTable:
+    """The columns of text as the types that an ECSV's head declares, with their blanks masked."""
+    table = raw.table
+    for label, kind in zip(table.colnames, kinds, strict=True):
+        cells = np.asarray(table[label])
+        is_blank = cells == ""
+        if label + ".mask" in table.colnames:
+            is_blank |= np.asarray(table[label + ".mask"]) == "True"
+        if kind != "string":
+            with suppress(ValueError, TypeError, OverflowError):  # a column with a spoilt cell stays text
+                cells = cells == "True" if kind == "bool" else np.where(is_blank, "0", cells).astype(kind)
+        table[label] = MaskedColumn(cells, mask=is_blank)
+    return raw
+
+
+def _read_complete(name: str, body: str, separator: str, kinds: dict[str, str], lines_above: int) -> RawTable | None:
+    """NumPy reads an ECSV's rows three times as fast, if they hold only numbers and text, with none missing."""
+    if "#" in body or not all(kind.startswith(("string", "float", "int")) for kind in kinds.values()):
+        return None
+    dtype = [(label, object if kind == "string" else kind) for label, kind in kinds.items()]
+    try:
+        rows = np.loadtxt(
+            io.StringIO(body), dtype, comments=None, delimiter=separator, skiprows=1, quotechar='"', ndmin=1
+        )
+    except (ValueError, TypeError):
+        return None
+    return RawTable(name, Table(rows), range(lines_above + 2, lines_above + 2 + len(rows)), "line")
+
+
 def read_ecsv(name: str, text: str) -> RawTable:
     """ECSV. astropy's own reader drops a row that starts with # in silence, and pads all text to the longest."""
     head = re.match(r"(?:[ \t]*(?:#[^\n]*)?\r?\n)*+", text)
     assert head
     # After its first line the head is YAML, but for lines that start with ##.
     lines = [line.strip()[2:] for line in head[0].splitlines() if line.strip() and not line.startswith("##")]
-    header = get_header_from_yaml(lines[1:])
-    raw = _read_strictly(name, text[head.end() :], header.get("delimiter", " "), head[0].count("\n"))
+    header, body, lines_above = get_header_from_yaml(lines[1:]), text[head.end() :], head[0].count("\n")
+    separator = header.get("delimiter", " ")
+    kinds = {str(declared["name"]): str(declared["datatype"]) for declared in header["datatype"]}
+    raw = _read_complete(name, body, separator, kinds, lines_above)
+    raw = raw or _typed(_read_strictly(name, body, separator, lines_above), list(kinds.values()))
     table = raw.table
-    if len(header["datatype"]) != len(table.columns):
-        raise ValueError("its head and its rows have different columns")
     table.meta = dict(header.get("meta") or {})
-    for declared, label in zip(header["datatype"], table.colnames, strict=True):
-        cells = np.asarray(table[label])
-        is_blank, kind = cells == "", str(declared["datatype"])
-        if label + ".mask" in table.colnames:
-            is_blank |= np.asarray(table[label + ".mask"]) == "True"
-        filled = np.where(is_blank, "" if kind == "string" else "0", cells)
-        with suppress(ValueError, TypeError, OverflowError):  # a column with a spoilt cell stays text
-            filled = filled == "True" if kind == "bool" else filled if kind == "string" else filled.astype(kind)
-        unit, meta = declared.get("unit"), declared.get("meta")
-        table[label] = MaskedColumn(filled, mask=is_blank, unit=unit, meta=meta if isinstance(meta, dict) else None)
-    # A SkyCoord is stored as the columns NAME.ra and NAME.dec.
-    for label in table.colnames:
-        if label.endswith((".ra", ".dec")) and label.rpartition(".")[2] not in table.colnames:
-            table.rename_column(label, label.rpartition(".")[2])
+    for declared, column in zip(header["datatype"], list(table.itercols()), strict=True):
+        column.unit = declared.get("unit")
+        column.meta = declared["meta"] if isinstance(declared.get("meta"), dict) else {}
+        # A SkyCoord is stored as the columns NAME.ra and NAME.dec.
+        if column.name.endswith((".ra", ".dec")) and column.name.rpartition(".")[2] not in table.colnames:
+            column.name = column.name.rpartition(".")[2]
     return raw

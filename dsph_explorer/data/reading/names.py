@@ -10,7 +10,6 @@ _NAMES = {
     "ra": "ra raj2000 raicrs ra2000 rightascension alpha alphaj2000 alpha2000 targetra rah rahr",
     "dec": "dec de dej2000 decj2000 deicrs decicrs dec2000 de2000 decl declination delta deltaj2000 delta2000 "
     "targetdec ded decd",
-    # Gaia's radial_velocity comes last: a table that has another velocity was only matched against Gaia.
     "v": "vhelio vhel vhelioavg hrv hv rvhelio rvhel heliorv heliocentricvelocity vlos vlosmean rv rvel vrad "
     "radvel vel velocity vr vh v radialvelocity",
     "v_err": "verr everr ev dv sigv sigmav velerr velocityerror rverr erv err error uncertainty",

@@ -13,7 +13,7 @@ from dsph_explorer.data.reading.names import role_of
 from dsph_explorer.errors import InputError
 
 MAX_BYTES = 200_000_000
-MAX_COLUMNS = 10_000
+MAX_COLUMNS, MAX_TABLES = 10_000, 1000
 PLUS_MINUS = re.compile(r" ?(?:±|\+or-|\+/-|\+-|\$?\\pm\$?) ?")
 
 

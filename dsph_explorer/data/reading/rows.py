@@ -44,7 +44,7 @@ class Rows:
         self.raw, self.options, self.is_ours = raw, options, is_ours(raw.table.colnames)
         self.columns, notes = choose_columns(raw.table, options.columns)
         self.notes = [*raw.notes, *notes]
-        self.places = np.asarray(raw.places)
+        self.places = np.fromiter(raw.places, np.intp, len(raw.places))
         self.reasons = np.full(len(raw.table), "", dtype=object)
         self.kept: Mask = np.ones(len(raw.table), dtype=bool)
         self.leaders: Indices = np.arange(len(raw.table))

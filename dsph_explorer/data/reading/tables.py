@@ -96,7 +96,7 @@ def _read_text(name: str, content: bytes, readme: Upload | None, fewest_numbers:
     if readme or any(line.startswith("Byte-by-byte Description") for line in lines[:200]):
         return _numbered(name, formats.read_cds(name, lines, readme))
     # IPAC has bars in its head alone.
-    filled = [line for line in lines if line.strip() and not line.startswith("\\")]
+    filled = [line for line in lines if line.strip() and not line.startswith("\\")] if "|" in start else []
     if filled and filled[0].startswith("|") and filled[-1].startswith(" ") and "|" not in filled[-1]:
         return _numbered(name, {"": Table.read(filled, format="ascii.ipac")})
     notes = ("Characters that are not UTF-8 were replaced by �.",) if "�" in text else ()

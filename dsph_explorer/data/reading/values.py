@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -31,22 +32,30 @@ def as_cells(column: Column) -> list[str]:
     """Every cell's whole text, which is empty where the cell is masked."""
     data = np.asarray(np.ma.getdata(column))
     # NumPy writes a 32-bit 61.6 as 61.6, and a date as a date; Python would do neither.
-    cells = (data.astype(str) if data.dtype.kind == "M" or data.dtype.char == "f" else data).tolist()
-    if not all(type(cell) is str for cell in cells):
+    cells: list[Any] = (data.astype(str) if data.dtype.kind == "M" or data.dtype.char == "f" else data).tolist()
+    if data.dtype.kind == "S":
+        cells = [cell.decode(errors="replace") for cell in cells]
+    elif set(map(type, cells)) != {str}:
         cells = [cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in cells]
     for row in np.flatnonzero(np.ma.getmaskarray(column)).tolist():
         cells[row] = ""
-    return list(cells)
+    return cells
 
 
 def as_text(column: Column) -> NDArray[np.str_]:
     """The cells as an array of text, stripped, and cut at `LONGEST_TEXT` characters."""
-    return np.array([normalize("NFC", cell.strip()[:LONGEST_TEXT]) for cell in as_cells(column)], dtype=str)
+    cells = list(map(str.strip, as_cells(column)))
+    if max(map(len, cells), default=0) > LONGEST_TEXT or not "".join(cells).isascii():
+        cells = [normalize("NFC", cell[:LONGEST_TEXT]) for cell in cells]
+    return np.array(cells, dtype=str)
 
 
 def as_ids(column: Column) -> NDArray[np.str_]:
     """Star names, empty where a cell holds a placeholder or a long number that a spreadsheet has rounded."""
-    return np.array(["" if _NO_ID.fullmatch(cell) else cell for cell in as_text(column).tolist()], dtype=str)
+    ids = as_text(column)
+    doubtful = np.flatnonzero(np.isin(ids.astype("U1"), list('-–—.…"″?nN<123456789')))
+    ids[[row for row, cell in zip(doubtful, ids[doubtful].tolist(), strict=True) if _NO_ID.fullmatch(cell)]] = ""
+    return ids
 
 
 def with_plain_minus(text: NDArray[np.str_]) -> NDArray[np.str_]:
@@ -61,12 +70,12 @@ def as_numbers(column: Column) -> Array:
         # Through its decimal form, so that a stored 61.6 stays 61.6.
         data = data.astype(str) if data.dtype.char == "f" else data
         return np.where(np.ma.getmaskarray(column), np.nan, np.array(data, dtype=float))
-    cells = np.array(as_cells(column), dtype=object)
-    cells[cells == ""] = "nan"
-    with suppress(ValueError):  # the usual, clean column
-        return cells.astype(float)
+    cells = as_cells(column)
+    with suppress(ValueError):  # the usual column, of numbers and blanks
+        return np.fromiter(map(float, [cell or "nan" for cell in cells] if "" in cells else cells), float, len(cells))
     # Full-width digits become plain ones.
     text = with_plain_minus(np.array([normalize("NFKC", cell) for cell in as_text(column).tolist()], dtype=str))
+    text = np.strings.replace(text, "- ", "-")
     numbers, with_commas = _parsed(text), _parsed(np.strings.replace(text, ",", "."))
     has_comma = np.isnan(numbers) & np.isfinite(with_commas)
     if has_comma.any() and (np.isfinite(numbers) & (np.strings.count(text, ".") > 0)).any():
