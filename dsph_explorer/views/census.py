@@ -14,9 +14,9 @@ from dsph_explorer.plots.census import census_chart, point_at
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state import census
 from dsph_explorer.state.explorer import Explorer
-from dsph_explorer.state.settings.mass import setting_names
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views.base import UPLOAD, Answer, Control, Link, Page, Section, View
+from dsph_explorer.views.mass import component_applies, component_controls
 
 # The page that a click on a galaxy turns to, which suits a catalogue of any size.
 OPENED_PAGE = "discovery"
@@ -103,14 +103,9 @@ def _survey(snapshot: Snapshot) -> AstropyTable:
     return survey_table(list(census.own_rows(snapshot, with_fit=True).values()))
 
 
-def _mond_controls() -> list[str]:
-    laws = [law for law in GRAVITIES.values() if law.namespace == "mond"]
-    return list(dict.fromkeys(name for law in laws for name in setting_names(law).values()))
-
-
 def _applies(snapshot: Snapshot) -> dict[Control, bool]:
-    used = {"mond", "census_mass_to_light", *setting_names(GRAVITIES[snapshot["mond"]]).values()}
-    return {name: snapshot.census_mond and name in used for name in (*used, *_mond_controls())}
+    shown = component_applies([GRAVITIES[snapshot["mond"]]] if snapshot.census_mond else [])
+    return shown | {"mond": snapshot.census_mond, "census_mass_to_light": snapshot.census_mond}
 
 
 VIEWS: dict[str, View] = {
@@ -143,7 +138,7 @@ def census_page() -> Page:
     sidebar = [
         Section("Your catalogues", [UPLOAD]),
         Section("The large plot", _CHOICES),
-        Section("MOND", ["census_mond", "census_mass_to_light", "mond", *_mond_controls()]),
+        Section("MOND", ["census_mond", "census_mass_to_light", "mond", *component_controls("mond")]),
     ]
     return Page(
         "All dwarfs",

@@ -9,7 +9,7 @@ from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views.base import Page, Section, View
 from dsph_explorer.views.census import VIEWS as CENSUS_VIEWS
 from dsph_explorer.views.census import census_page
-from dsph_explorer.views.mass import applies, kinds, model_settings
+from dsph_explorer.views.mass import applies, component_controls
 from dsph_explorer.wording import mass_text
 
 
@@ -29,7 +29,7 @@ def _census_table(snapshot: Snapshot) -> Table:
 
 def _spread(snapshot: Snapshot) -> Chart:
     return plots.star_mass_spread(
-        snapshot.extent, [mass.best_fit(each, kinds(snapshot)[-1]) for each in compare.star_mass_spread(snapshot)]
+        snapshot.extent, [mass.best_fit(each, mass.kinds(snapshot)[-1]) for each in compare.star_mass_spread(snapshot)]
     )
 
 
@@ -78,7 +78,7 @@ def pages() -> dict[str, Page]:
     sidebar = [
         Section("Members", ["star_mass_msun", "method", "as_published"]),
         Section("Models", ["halo", "mond", "chi2_of"]),
-        Section("Held in the fits", ["tracer", "sersic_index", *model_settings()], is_folded=True),
+        Section("Held in the fits", ["tracer", *component_controls("tracer", "halo", "mond")], is_folded=True),
     ]
     paper = Page(
         "The paper's five",
