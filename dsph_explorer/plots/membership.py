@@ -239,10 +239,6 @@ def method_scores(comparison: MethodComparison, extent: Extent, interlopers: boo
         share = 100 * np.cumsum(part[outwards])[last] / np.maximum(np.cumsum(whole[outwards])[last], 1)
         layers[method] = _method_line(method, radii, share)
     worst = max(np.max(layer.y) for layer in layers.values())
-    y = (
-        Axis("Interlopers (%)", 0, round_up(max(worst, 10)))
-        if interlopers
-        else Axis("Members found (%)", 50, 102)
-    )
+    y = Axis("Interlopers (%)", 0, round_up(max(worst, 10))) if interlopers else Axis("Members found (%)", 50, 102)
     title = extent.titled(f"{'Contamination' if interlopers else 'Completeness'}{reference}")
     return Chart(title, Axis("Within radius R (pc)", 0, extent.field_pc), y, layers)

@@ -106,6 +106,7 @@ class Velocities:
     errors : ErrorKernels
         A Gaussian for each of `KINDS`. Its weight includes the likelihood of the star's residuals for that kind of
         star, over their likelihood in the foreground, but not yet the kind's share of the galaxy.
+    n_spectra : ndarray of int
     is_undated : ndarray of bool
         The stars with repeat spectra of which some have no date.
     zero_points : ZeroPoints or None
@@ -113,6 +114,7 @@ class Velocities:
 
     v_kms: Array
     errors: ErrorKernels
+    n_spectra: Indices
     is_undated: Mask
     zero_points: ZeroPoints | None
 
@@ -163,7 +165,8 @@ def velocities_of(stars: Catalog) -> Velocities:
     variance = np.vstack([0, once.variance_kms2 + once.shift_kms**2, PULSATION_KMS**2]) + stars.v_err_kms**2
     shift, is_undated = np.zeros_like(weight), np.zeros(len(stars), bool)
     zero_points, spectra = fit_zero_points(stars), stars.spectra
-    if spectra is not None and len(repeated := np.flatnonzero(np.bincount(spectra.star) > 1)):
+    count = np.ones(len(stars), np.intp) if spectra is None else np.bincount(spectra.star, minlength=len(stars))
+    if spectra is not None and len(repeated := np.flatnonzero(count > 1)):
         order = np.flatnonzero(np.isin(spectra.star, repeated))
         order = order[np.argsort(spectra.star[order], kind="stable")]
         v_kms = spectra.v_kms - (zero_points.spectrum_kms if zero_points else 0)
@@ -173,4 +176,4 @@ def velocities_of(stars: Catalog) -> Velocities:
         weight[:, repeated], shift[:, repeated] = found.weight, found.shift_kms
         variance[:, repeated], is_undated[repeated] = found.variance_kms2, ~is_dated
     v_kms = stars.v_kms - (zero_points.offset_kms @ zero_points.share if zero_points else 0)
-    return Velocities(v_kms, ErrorKernels(weight, shift, variance), is_undated, zero_points)
+    return Velocities(v_kms, ErrorKernels(weight, shift, variance), count, is_undated, zero_points)

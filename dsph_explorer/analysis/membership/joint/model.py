@@ -10,12 +10,12 @@ the star's error kernel.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
 from dsph_explorer.analysis.likelihood import ErrorKernels
+from dsph_explorer.analysis.membership.joint import sampling
 from dsph_explorer.analysis.membership.joint.binaries import kind_weights
 from dsph_explorer.analysis.membership.joint.density import Gaussians, MemberDensity
 from dsph_explorer.analysis.membership.joint.groundwork import Groundwork
@@ -27,14 +27,15 @@ from dsph_explorer.analysis.membership.joint.priors import (
     FLEXIBLE_POWERS,
     FLEXIBLE_SIGMA_KMS,
     GRADIENT_SCATTER_KMS,
+    LEAST_REPEATED_SHARE,
+    MOST_TAIL_CONTRAST,
+    MOST_UNSEEN_PULSATING,
     SIGMA_SLOPE_SCATTER,
     TAIL_SHARE_RANGE,
     UNPROVEN_SIGMA_KMS,
-    WIDEST_TAIL,
     JointPriors,
     PowerLaw,
 )
-from dsph_explorer.inference.importance import Goal, refine_plain
 from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.inference.priors import EDGE, LogNormal, LogUniform, Normal, Uniform, to_normal
 from dsph_explorer.inference.proposals import Mixture
@@ -45,8 +46,8 @@ Samples = Mapping[str, Array]
 GRADIENT_NAMES = ("gradient_east_kms", "gradient_north_kms")
 # A star further from the peak than this, plus six σ, is foreground even if it pulsates.
 NEAR_KMS = 70.0
-# The evidence is not used, so only the number of effective samples counts. 1500 put a median within 0.03σ.
-GOAL = Goal(tolerance=1.0, effective_samples=1500, most_effort=24, fewest_rounds=1, kept_share=1 / 8)
+# Taken from ln of the posterior outside σ's range. It is finite, so that Newton's method finds its way back.
+OUT_OF_BOUNDS = 200.0
 
 
 class JointModel:
@@ -65,6 +66,10 @@ class JointModel:
         Each fitted parameter's prior. σ is the rms of the observed members, whatever its slope and tails.
     fixed : dict
         The parameters that are held.
+    is_flexible : bool
+        Whether the stars are enough for σ to vary with radius, and for the tails to be heavy.
+    learns_binaries : bool
+        False where the galaxy's own tails could pass for binaries, so that the binary fraction stays the prior's.
     """
 
     def __init__(self, groundwork: Groundwork, priors: JointPriors) -> None:
@@ -87,15 +92,20 @@ class JointModel:
         }
         self.fixed = dict.fromkeys(GRADIENT_NAMES, 0.0)
         self.is_flexible = bool(fit.probability.sum() >= FLEXIBLE_MEMBERS and fit.sigma_kms >= FLEXIBLE_SIGMA_KMS)
+        repeated = np.average(groundwork.velocities.n_spectra[stars.rows] > 1, weights=fit.probability)
+        is_ambiguous = self.is_flexible and repeated < LEAST_REPEATED_SHARE
         for name, power in FLEXIBLE_POWERS.items():
             low, high = getattr(priors, name)
+            if is_ambiguous and name == "pulsating_fraction" and low < MOST_UNSEEN_PULSATING:
+                high = min(high, MOST_UNSEEN_PULSATING)
             if low < high:
                 self.priors[name] = PowerLaw(low, high, power if self.is_flexible else 0)
             self.fixed[name] = low
+        self.learns_binaries = not (is_ambiguous and "binary_fraction" in self.priors)
         if self.is_flexible:
             self.priors["error_scale"] = LogNormal(1.0, ERROR_SCALE_SCATTER)
-            self.priors |= dict.fromkeys(("core_slope", "tail_slope"), Normal(SIGMA_SLOPE_SCATTER))
-            self.priors |= {"tail_share": Uniform(*TAIL_SHARE_RANGE), "tail_ratio": LogUniform(1.0, WIDEST_TAIL)}
+            self.priors |= dict.fromkeys(("sigma_slope", "tail_slope"), Normal(SIGMA_SLOPE_SCATTER))
+            self.priors |= {"tail_share": Uniform(*TAIL_SHARE_RANGE), "tail_contrast": Uniform(0.0, MOST_TAIL_CONTRAST)}
 
         # The mean velocity is linear in v_sys, the gradient and the instruments' zero points.
         self.terms = {"v_sys_kms": np.ones(len(near))}
@@ -120,6 +130,13 @@ class JointModel:
         self.ln_radius = radius - self._mean_radius
         share, edges = np.histogram(self.ln_radius, 24, weights=fit.probability[near])
         self._radius_shares = share / share.sum(), (edges[1:] + edges[:-1]) / 2
+        # What each Gaussian of the error kernel, and the errors themselves, add to the members' apparent variance. A
+        # scatter far wider than the galaxy adds little, since such stars are not taken for its own.
+        variance = self.errors.variance_kms2
+        information = fit.probability[near] / (fit.sigma_kms**2 + variance[0]) ** 2
+        added = (variance - variance[0]) / (1 + (variance - variance[0]) / (6 * fit.sigma_kms**2))
+        self._added_kms2 = np.average(self.errors.weight * added, axis=1, weights=information)
+        self._error_kms2 = np.average(variance[0], weights=information)
         self._density = MemberDensity.of(
             stars.v_kms[near] - self.peak_kms,
             self.errors,
@@ -153,25 +170,44 @@ class JointModel:
         """
         coefficients = np.stack([self.column(samples, name) for name in self.terms], axis=1)
         coefficients[:, 0] -= self.peak_kms
-        odds, weights = (samples["central_odds"], samples["falloff"]), self.kind_weights(samples) * kinds
-        return self._density.ln_likelihood(coefficients, self.shape(samples), *odds, weights, odds_out)
+        odds, weights = (samples["central_odds"], samples["falloff"]), self.kind_weights(samples)
+        if not self.learns_binaries:
+            # The kernel keeps the shape that the prior's median gives it, and the fraction adds only variance.
+            typical = self.priors["binary_fraction"].from_unit(np.full(len(weights), 0.5))
+            drawn, weights = weights, self.kind_weights({**samples, "binary_fraction": typical})
+            variance = samples["sigma_kms"] ** 2 + (drawn - weights) @ self._added_kms2
+            samples = {**samples, "sigma_kms": np.sqrt(np.maximum(variance, 1e-4))}
+        return self._density.ln_likelihood(coefficients, self.shape(samples), *odds, weights * kinds, odds_out)
 
     def shape(self, samples: Samples) -> Gaussians:
         """The members' true velocities: one Gaussian, or a core and tails whose widths slope with radius."""
         if not self.is_flexible:
             return Gaussians.single(samples["sigma_kms"])
-        share = np.stack([1 - samples["tail_share"], samples["tail_share"]], axis=1)
-        slope = np.stack([samples["core_slope"], samples["core_slope"] + samples["tail_slope"]], axis=1)
-        relative = samples["tail_ratio"][:, None] ** np.array([0, 2])
+        # The two variances have a mean of 1 and a standard deviation of tail_contrast, so the kurtosis is
+        # 3 (1 + tail_contrast²) whatever the tails' share. Likewise sigma_slope is the slope of the whole.
+        share, sides = np.stack([1 - samples["tail_share"], samples["tail_share"]], axis=1), np.array([-1, 1])
+        relative = 1 + sides * samples["tail_contrast"][:, None] * np.sqrt(share[:, ::-1] / share)
+        slope = samples["sigma_slope"][:, None] + sides * samples["tail_slope"][:, None] * (share * relative)[:, ::-1]
         members, ln_radius = self._radius_shares
         mean_square = (share * relative * (np.exp(2 * slope[..., None] * ln_radius) @ members)).sum(axis=1)
-        return Gaussians(relative * (samples["sigma_kms"] ** 2 / mean_square)[:, None], share, slope, samples["error_scale"])
+        variance = relative * (samples["sigma_kms"] ** 2 / mean_square)[:, None]
+        return Gaussians(variance, share, slope, samples["error_scale"])
 
-    def _evaluate(self, unit: Array) -> tuple[dict[str, Array], Array]:
+    def _evaluate(self, normal: Array) -> tuple[dict[str, Array], Array, Array]:
+        unit = ndtr(normal).clip(EDGE, 1 - EDGE)
         samples = {name: prior.from_unit(row) for (name, prior), row in zip(self.priors.items(), unit, strict=True)}
-        return samples, self.ln_likelihood(samples)
+        ln_jacobian = np.zeros(normal.shape[1])
+        if self.is_flexible:
+            # Many stars fix the total variance far better than its parts. So σ's coordinate is taken for the total,
+            # and what the variable stars and larger errors add comes off it, which straightens a curved ridge.
+            total, prior = samples["sigma_kms"], self.sigma_prior
+            added = self.kind_weights(samples) @ self._added_kms2 + samples["error_scale"] ** 2 * self._error_kms2
+            variance = total**2 - added + self._error_kms2
+            sigma = samples["sigma_kms"] = np.sqrt(np.clip(variance, prior.low**2, prior.high**2))
+            ln_jacobian = np.log(total / sigma) + prior.power * np.log((sigma + prior.offset) / (total + prior.offset))
+            ln_jacobian -= OUT_OF_BOUNDS * (np.abs(variance - sigma**2) > 1e-9 * sigma**2 + 1e-12)
+        return samples, self.ln_likelihood(samples), ln_jacobian
 
-    @cached_property
     def _start(self) -> tuple[Array, Array]:
         """The simple fit and its errors, in the space where each prior is a standard normal."""
         fit = self.groundwork.fit
@@ -190,44 +226,16 @@ class JointModel:
         ])  # fmt: skip
         return (low + high) / 2, np.clip((high - low) / 2, 1e-3, 1)
 
-    def _first_proposal(self) -> Mixture:
-        """Laplace's approximation, by Newton's method on differences about one standard deviation wide."""
-        centre, factor = self._start[0], np.diag(self._start[1])
-        size = len(centre)
-        first, second = np.triu_indices(size, 1)
-        offsets = np.hstack([np.eye(size), (np.eye(size)[:, first] + np.eye(size)[:, second]) / 2])
-
-        def ln_posterior(points: Array) -> Array:
-            return self._evaluate(ndtr(points).clip(EDGE, 1 - EDGE))[1] - 0.5 * (points**2).sum(axis=0)
-
-        for _ in range(4):
-            values = ln_posterior(centre[:, None] + factor @ np.hstack([offsets, -offsets, np.zeros((size, 1))]))
-            forward, backward = values[:-1].reshape(2, -1) - values[-1]
-            bend = -(forward + backward)
-            curvature = np.diag(bend[:size])
-            curvature[first, second] = curvature[second, first] = 2 * bend[size:] - (bend[first] + bend[second]) / 2
-            # No direction may widen more than twofold in a step, even where the surface is flat or a saddle.
-            strengths, directions = np.linalg.eigh(curvature)
-            change = directions / np.sqrt(np.maximum(strengths, 0.25))
-            step = change.T @ (forward - backward)[:size] / 2
-            factor = factor @ change
-            tries = centre[:, None] + (factor @ step)[:, None] * np.array([0, 0.1, 0.3, 0.6, 1])
-            centre = tries[:, np.argmax(ln_posterior(tries))]
-            if step @ step < 0.5:
-                break
-        variances, directions = np.linalg.eigh(factor @ factor.T)
-        covariance = (directions * np.minimum(variances, 1)) @ directions.T  # never wider than the prior
+    def posteriors(self, seed: int) -> Iterator[Posterior]:
+        """Ever better posteriors. The last says whether it has converged."""
+        centre, covariance = sampling.laplace(self._evaluate, *self._start())
         # With few stars the likelihood can be level all the way down to σ = 0, far from any Gaussian about the mode.
         cold_centre, cold, axis = centre.copy(), 2 * covariance, list(self.priors).index("sigma_kms")
         cold[axis, :] = cold[:, axis] = 0
-        cold_centre[axis], cold[axis, axis] = min(centre[axis], -1.2), 0.5
-        is_few = not self.is_flexible or self.groundwork.fit.ln_sigma_err > 0.1
-        return Mixture(
-            np.array([0.6, 0.25, 0.15] if is_few else [0.75, 0.24, 0.01]),
+        cold_centre[axis], cold[axis, axis] = min(centre[axis], -1.4), 0.5
+        first = Mixture(
+            np.array([0.79, 0.2, 0.01] if self.is_flexible else [0.6, 0.25, 0.15]),
             np.array([centre, centre, cold_centre]),
             np.linalg.cholesky(np.array([1.15 * covariance, 2.5 * covariance, cold])),
         )
-
-    def posteriors(self, seed: int) -> Iterator[Posterior]:
-        """Ever better posteriors, by adaptive importance sampling. The last says whether it has converged."""
-        return refine_plain(self._evaluate, self._first_proposal(), GOAL, seed)
+        return sampling.sample(self._evaluate, first, seed)

@@ -21,15 +21,18 @@ GRADIENT_SCATTER_KMS = 6.0
 FLEXIBLE_MEMBERS, FLEXIBLE_SIGMA_KMS = 150, 4.0
 # There only repeat spectra tell variable stars from radial orbits, which would pass for them under flat priors on
 # their shares. With these powers of the shares, σ is within 3% whether there are binaries or not.
-FLEXIBLE_POWERS = {"binary_fraction": -0.75, "pulsating_fraction": -0.9}
+FLEXIBLE_POWERS = {"binary_fraction": -0.5, "pulsating_fraction": -0.9}
+# Unless this share of its members have repeats, nothing is learnt of the binary fraction there: it stays the prior's.
+# Nor may more than the second share pulsate, or the far wings of radial orbits would.
+LEAST_REPEATED_SHARE, MOST_UNSEEN_PULSATING = 0.1, 0.02
 # A peak that the stars alone do not prove has no upper bound on σ but this: no faint dwarf is known to be hotter.
 UNPROVEN_SIGMA_KMS = 10.0
 # Of d ln σ / d asinh(R / R_h). Equilibrium models span about ±0.4. The tails' slope differs from it by as much.
 SIGMA_SLOPE_SCATTER = 0.25
 # So many stars also show whether the faint ones scatter more than their errors say, as they often do by a fifth.
 ERROR_SCALE_SCATTER = 0.15
-# Heavy tails are a share of the stars with up to this many times the others' σ. Radial orbits need all of it.
-TAIL_SHARE_RANGE, WIDEST_TAIL = (0.05, 0.7), 3.0
+# Heavy tails are a share of the stars with a wider Gaussian. The greatest contrast gives a kurtosis of 5.7.
+TAIL_SHARE_RANGE, MOST_TAIL_CONTRAST = (0.05, 0.5), 0.95
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,21 @@ def gradient_text(gradient: Gradient) -> str:
     return f"{text}, as perspective alone would give"
 
 
+def _binaries_text(fit: JointFit) -> str:
+    if "binary_fraction" not in fit.model.priors:
+        text = f"held at {fit.binary_fraction.value:.2f}"
+    else:
+        text = f"{fit.binary_fraction:.2f}" + ("" if fit.model.learns_binaries else ", which is the prior")
+    seen = int((fit.is_variable & (fit.probability > 0.5)).sum())
+    return text + (f"; {seen:,} {'member is' if seen == 1 else 'members are'} seen to vary" if seen else "")
+
+
 def summary_rows(fit: JointFit) -> list[tuple[str, str]]:
     """Rows of (quantity, value with its limits and unit) that only the joint model has."""
     rows = []
     if fit.priors.allows_variables:
-        seen = int(((fit.p_binary + fit.p_pulsating > 0.95) & (fit.probability > 0.5)).sum())
-        fraction = f"{fit.binary_fraction:.2f}" if "binary_fraction" in fit.model.priors else "held at {:.2f}"
-        varying = f"; {seen} {'member is' if seen == 1 else 'members are'} seen to vary"
         rows.append(("σ, ignoring binaries", f"{fit.sigma_uncorrected_kms:.2f} km/s"))
-        is_seen = seen and fit.stars.spectra is not None and fit.binary_fraction.value < 0.9
-        rows.append(("binary fraction", fraction.format(fit.binary_fraction.value) + (varying if is_seen else "")))
+        rows.append(("binary fraction", _binaries_text(fit)))
     rows.append(("velocity gradient", gradient_text(fit.gradient)))
     if fit.metallicity:
         name = "[Fe/H]" if fit.stars.metallicity_kind == "feh" else "line index"

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from dsph_explorer.analysis.likelihood import ErrorKernels, Sample
 from dsph_explorer.analysis.membership.estimate import RESOLVING_DROP, Estimate
-from dsph_explorer.analysis.membership.joint.binaries import BINARY, FOREGROUND_KINDS, KINDS, PULSATING
+from dsph_explorer.analysis.membership.joint.binaries import BINARY, FOREGROUND_KINDS, KINDS, PULSATING, SINGLE
 from dsph_explorer.analysis.membership.joint.channels import ProperMotions
 from dsph_explorer.analysis.membership.joint.chemistry import Chemistry, fit_chemistry
 from dsph_explorer.analysis.membership.joint.foreground import Foreground
@@ -18,10 +18,11 @@ from dsph_explorer.analysis.membership.joint.model import JointModel, Samples
 from dsph_explorer.analysis.membership.joint.peaks import LEAST_LN_BAYES, Peak, catalogued_velocity_kms
 from dsph_explorer.analysis.membership.joint.priors import JointPriors
 from dsph_explorer.data.catalog import Catalog
-from dsph_explorer.inference.importance import final
 from dsph_explorer.inference.posterior import Posterior
-from dsph_explorer.units import Array
+from dsph_explorer.units import Array, Indices, Mask
 
+# A star is called variable at this probability, if half of all stars are binaries.
+VARIABLE_LEVEL = 0.95
 # Each star's chances are averaged over this many draws from the posterior.
 STAR_DRAWS = 128
 # Fits downstream get the stars that are within 60 km/s or at least this likely, so that the wings stay whole.
@@ -111,7 +112,8 @@ class JointFit:
             return self
         priors = replace(self.priors, binary_fraction=(0, 0), pulsating_fraction=(0, 0))
         model = JointModel(self.model.groundwork, priors)
-        return JointFit(model, final(model.posteriors(self.seed)), priors, self.seed)
+        *_, posterior = model.posteriors(self.seed)
+        return JointFit(model, posterior, priors, self.seed)
 
     @property
     def sigma_uncorrected_kms(self) -> Estimate:
@@ -132,7 +134,7 @@ class JointFit:
         self.model.ln_likelihood(self._draws(STAR_DRAWS), odds, kinds)
         return odds
 
-    def _by_row(self, rows: np.ndarray, values: Array, elsewhere: float = 0.0) -> Array:
+    def _by_row(self, rows: Indices, values: Array, elsewhere: float = 0.0) -> Array:
         result = np.full(len(self.stars), elsewhere)
         result[rows] = values
         return result
@@ -161,6 +163,12 @@ class JointFit:
     def p_pulsating(self) -> Array:
         """Each star's chance of varying as no orbit does."""
         return self._chance_of(PULSATING)
+
+    @property
+    def is_variable(self) -> Mask:
+        """Whether a star's own spectra show that it varies, whatever the binary fraction."""
+        weight = self.model.groundwork.velocities.errors.weight
+        return FOREGROUND_KINDS[SINGLE] * weight[KINDS == SINGLE][0] < 1 - VARIABLE_LEVEL
 
     def _light_odds(self, values: dict[str, float]) -> Array:
         return values["central_odds"] * np.exp(values["falloff"] * ln_light_of(self.stars))
