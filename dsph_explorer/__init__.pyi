@@ -3,6 +3,7 @@ from .analysis.mass.binned import BinnedFit as BinnedFit
 from .analysis.mass.comparison import GravityComparison as GravityComparison
 from .analysis.mass.comparison import compare_gravity as compare_gravity
 from .analysis.mass.fit import fit_jeans as fit_jeans
+from .analysis.mass.kurtosis import kurtosis_profile as kurtosis_profile
 from .analysis.mass.light import LightProfile as LightProfile
 from .analysis.mass.light import fit_light_profile as fit_light_profile
 from .analysis.mass.spec import JeansSpec as JeansSpec

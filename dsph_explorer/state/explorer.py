@@ -12,12 +12,13 @@ import numpy as np
 from dsph_explorer.analysis.dispersion import DispersionProfile
 from dsph_explorer.analysis.mass.unbinned import PosteriorFit
 from dsph_explorer.analysis.membership.find import Membership
+from dsph_explorer.analysis.populations.result import Populations
 from dsph_explorer.analysis.substructure.detection import Detection
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.errors import InputError, choose
 from dsph_explorer.files import write_atomically
 from dsph_explorer.models.jeans import JeansModel
-from dsph_explorer.state import loading, mass, posterior, saving, scopes, sources, substructure
+from dsph_explorer.state import loading, mass, populations, posterior, saving, scopes, sources, substructure
 from dsph_explorer.state.jobs import Job
 from dsph_explorer.state.settings import Declared, Scope, Settings, all_settings
 from dsph_explorer.state.settings.general import OUTLOOK
@@ -243,6 +244,11 @@ class Explorer(Settings):
     def fit(self) -> PosteriorFit:
         """What `fit_jeans` gives for these choices."""
         return posterior.fit(self._snapshot)
+
+    @property
+    def populations(self) -> Populations:
+        """What `fit_populations` gives for these choices."""
+        return populations.fit(self._snapshot)
 
     @property
     def detection(self) -> Detection:
