@@ -25,7 +25,6 @@ LOOKS = {"halo": ("halo", BLUE), "mond": ("MOND", ORANGE)}
 NEEDS_LUMINOSITY = "MOND needs the galaxy's luminosity: give it on the Data page."
 STAR_BY_STAR = Link("Fit star by star", "posterior")
 BEST_FIT = (Button("Jump to best fit", Explorer.jump_to_best_fit, is_main=True),)
-kinds = mass.kinds
 
 
 def _curves(snapshot: Snapshot) -> dict[str, plots.Curve]:
@@ -233,11 +232,6 @@ def component_applies(in_use: Iterable[type[Component] | None], only_held: bool 
     return {name: name in used for name in component_controls()}
 
 
-def model_settings() -> list[str]:
-    """The sliders of the registered halos and MOND functions, beyond a halo's density and radius."""
-    return [name for name in component_controls("halo", "mond") if name not in HALO_SLIDERS]
-
-
 def applies(snapshot: Snapshot, only_held: bool = False) -> Mapping[Control, bool]:
     """Which controls mean something for the sliders' models; with `only_held`, for their best fits."""
     in_use = [kind for which in mass.kinds(snapshot) for kind in mass.components(snapshot, which)]
@@ -246,7 +240,7 @@ def applies(snapshot: Snapshot, only_held: bool = False) -> Mapping[Control, boo
         shown["beta_radius_pc"] = snapshot["beta_rise"] != 0
     has_mond = mass.has_mond(snapshot)
     mond: dict[Control, bool] = {"mass_to_light": has_mond, "mond": has_mond, "mond_beta": has_mond and shown["beta"]}
-    # Other methods have no star mass, and finding an automatic one would take a scan that can fail.
+    # Other methods have no star mass, so a slider would show one that is not in force.
     caustics: dict[Control, bool] = {"star_mass_msun": membership_state.method(snapshot) == "caustic"}
     return {**membership.applies(snapshot), **shown, **mond, **caustics}
 

@@ -67,7 +67,7 @@ def test_the_page_and_the_library_make_the_same_binned_fit():
 
 
 def test_too_few_stars_for_caustics_or_a_best_fit_leave_the_sliders_working():
-    frame = frame_of(de.Explorer("segue_1", halo="flexible"))
+    frame = frame_of(de.Explorer("segue_1", page="mass", halo="flexible"))
     assert all(isinstance(frame.contents[name], Chart) for name in ("jeans", "kurtosis", "mass"))
     assert "best" not in frame.answer.text
 
