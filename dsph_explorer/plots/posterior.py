@@ -67,6 +67,12 @@ class Shown(NamedTuple):
         return self.fit.half_light_pc * RADII
 
     @property
+    def true_orbits(self) -> JeansModel | None:
+        """`truth`, unless the stars are of several populations, whose orbits no one model describes."""
+        simulated = self.extent.stars.truth
+        return None if simulated and len(simulated.populations) > 1 else self.truth
+
+    @property
     def radius_axis(self) -> Axis:
         """Their logarithmic axis."""
         return Axis("Radius r (pc)", *self.radii_pc[[0, -1]], log=True)
@@ -158,24 +164,24 @@ def slope_band(shown: Shown) -> Chart:
         "names": Labels(2 * [radii[-2]], [0.17, -0.83], ["core", "NFW cusp"], "right"),
     }
     layers |= _band_layers(shown, radii, PosteriorFit.slope_band, truth, y)
-    return Chart(shown.extent.titled("Slope"), shown.radius_axis, y, layers)
+    return Chart(shown.extent.titled("Slope, from the priors" if shown.fit.fixes_one_mass_only else "Slope"), shown.radius_axis, y, layers)
 
 
 def beta_band(shown: Shown) -> Chart:
     """The anisotropy."""
-    radii, y = shown.radii_pc, Axis("β", -2.5, 1.05)
+    radii, orbits, y = shown.radii_pc, shown.true_orbits, Axis("β", -2.5, 1.05)
     layers: dict[str, Layer] = {
         "isotropic": Line(radii[[0, -1]], [0, 0], GREY, width=1, dash="dotted"),
         "names": Labels(2 * [radii[1]], [0.8, -2.3], ["radial", "tangential"], "left"),
     }
-    layers |= _band_layers(shown, radii, PosteriorFit.beta_band, shown.truth and shown.truth.anisotropy.at(radii), y)
+    layers |= _band_layers(shown, radii, PosteriorFit.beta_band, orbits and orbits.anisotropy.at(radii), y)
     return Chart(shown.extent.titled("Anisotropy"), shown.radius_axis, y, layers)
 
 
 def sigma_band(shown: Shown, profile: DispersionProfile | None) -> Chart:
     """The line-of-sight dispersion, over the binned profile if the members are enough for one."""
     extent, radii = shown.extent, shown.extent.curve_radii_pc[1::2]
-    truth = shown.truth.sigma_los(radii) if shown.truth else None
+    truth = shown.true_orbits.sigma_los(radii) if shown.true_orbits else None
     if shown.fit.is_resolved:
         layers = _band_layers(shown, radii, PosteriorFit.sigma_band, truth, extent.sigma_axis)
     else:
@@ -188,7 +194,8 @@ def kurtosis_band(shown: Shown) -> Chart:
     """The kurtosis of the line-of-sight velocities."""
     extent, radii, y = shown.extent, shown.extent.curve_radii_pc[1::2], Axis("Kurtosis κ", 1.5, 6.5)
     layers: dict[str, Layer] = {"gaussian": Line([0, radii[-1]], [3, 3], GREY, "Gaussian", 1, "dotted")}
-    layers |= _band_layers(shown, radii, PosteriorFit.kurtosis_band, shown.truth and shown.truth.kurtosis(radii), y)
+    truth = shown.true_orbits.kurtosis(radii) if shown.true_orbits else None
+    layers |= _band_layers(shown, radii, PosteriorFit.kurtosis_band, truth, y)
     return Chart(extent.titled("Kurtosis"), extent.radius_axis, y, layers)
 
 
@@ -203,7 +210,7 @@ def residuals(shown: Shown) -> Chart:
             radii, check.kurtosis_residual.clip(0.2 - reach, reach - 0.2), ORANGE, "κ", "diamond", size=9
         ),
     }
-    title = f"{'Fits' if check.fits else 'Does not fit'}, p = {check.p_value:.2g}"
+    title = f"{'Residuals' if check.fits else 'Does not fit'}, p = {check.p_value:.2g}"
     return Chart(extent.titled(title), extent.radius_axis, Axis("(stars − model) / error", -reach, reach), layers)
 
 

@@ -28,7 +28,7 @@ from dsph_explorer.views.base import (
     job_status,
 )
 from dsph_explorer.views.mass import true_model
-from dsph_explorer.views.simulation import simulation_applies, simulation_section
+from dsph_explorer.views.simulation import simulation_applies
 from dsph_explorer.wording import scientific_text
 
 # The priors that the question of core or cusp turns on. The others are folded away.
@@ -36,7 +36,7 @@ FIRST_PRIORS = ("prior_inner_slope", "prior_beta", "prior_beta_outer", "prior_ra
 EMBEDDED = ("gravity", "prior_inner_slope", "prior_beta")
 # What the table of results shows, with captions short enough for a card.
 HEADLINES = {
-    "half_light_mass_msun": "M½ (M☉)",
+    "half_light_mass_msun": "Mass in r½ (M☉)",
     "m300_msun": "M300 (M☉)",
     "dynamical_mass_to_light": "M/L",
     "stars.mass_to_light": "Stellar M/L",
@@ -82,13 +82,14 @@ def _answer(snapshot: Snapshot) -> Answer:
 
 def _intervals(snapshot: Snapshot) -> Table:
     fit, _, check, truth = _shown(snapshot)
-    rows = [(caption, fit.text(name)) for name, caption in HEADLINES.items() if name in fit.intervals]
-    rows += [("ln B core/cusp", fit.core_or_cusp.ln_bayes_text)] if fit.core_or_cusp else []
+    names = [name for name in HEADLINES if name in fit.intervals and (fit.is_resolved or fit.estimates[name].is_limit)]
+    rows = [(HEADLINES[name], fit.text(name)) for name in names]
+    rows += [("ln B core/cusp", fit.core_or_cusp.ln_bayes_text)] if fit.core_or_cusp and fit.is_resolved else []
     rows += [("True M300 (M☉)", scientific_text(truth.m300_msun))] if truth else []
     rows += [("nautilus M300", check.text("m300_msun"))] if check else []
     # The page's answer already says that a draft is one, and when only one mass is fixed.
     warnings = () if fit.is_draft else fit.warnings
-    title = "Medians and 68% limits" if fit.is_resolved else "95% upper limits"
+    title = "68% limits" if fit.is_resolved else "Upper limits"
     return Table(snapshot.extent.titled(title), rows, remarks=job_status(snapshot, "mass_nautilus"), warnings=warnings)
 
 
@@ -103,11 +104,11 @@ def _parameters(snapshot: Snapshot) -> Table:
 def _parameters_answer(snapshot: Snapshot) -> Answer:
     fit = posterior.star_fit(snapshot)
     if fit.is_draft:
-        return Answer(f"Sampling {len(fit.space.priors)} parameters…")
+        return Answer("Sampling…")
     state = "converged" if fit.converged else "did not converge"
     unmoved = ", ".join(fit.space.symbol(name).partition(" (")[0] for name in fit.set_by_prior)
     learnt = f"The priors, not the stars, set {unmoved}." if unmoved else "The stars say something of each."
-    text = f"{len(fit.space.priors)} parameters {state}, with {fit.posterior.effective_size:,.0f} effective samples."
+    text = f"The fit {state}, with {fit.posterior.effective_size:,.0f} effective samples."
     return Answer(f"{text} {learnt}", is_warning=not fit.converged)
 
 
@@ -187,7 +188,7 @@ VIEWS = {
     ),
     "intervals": View(
         _intervals,
-        "M½ is the mass within the deprojected half-light radius, and ρ₁₅₀ the halo's density at 150 pc. J (GeV²/cm⁵) "
+        "r½ is the deprojected half-light radius, and ρ₁₅₀ the halo's density at 150 pc. J (GeV²/cm⁵) "
         "and D (GeV/cm²) are within 0.5°, for a halo that ends at its tidal radius. A positive ln B favours a core.",
         "J = ∫∫ ρ² dl dΩ,  D = ∫∫ ρ dl dΩ",
         EMBEDDED,
@@ -251,10 +252,10 @@ def pages() -> dict[str, Page]:
     """The three pages, by key. Their controls follow the components that are registered now."""
     other_priors = [setting.name for setting in prior_sliders() if setting.name not in FIRST_PRIORS]
     members = Section("Members", ["method", "star_mass_msun"])
-    simulated = simulation_section("simulated_halo", "simulated_stars", "simulated_proper_motions")
+    simulated = Section("Simulated galaxy", ["simulated_halo", "simulated_stars", "simulated_proper_motions", "seed"], True)
     options = ["tracer", *(each.name for each in component_parameters()), "marginalise", "free_beta_prime"]
     sidebar = [
-        Section("Model", ["gravity", "anisotropy"]),
+        Section("Model", ["gravity", "anisotropy", "reveal"]),
         Section("Priors", FIRST_PRIORS),
         members,
         Section("More priors", other_priors, is_folded=True),
@@ -283,7 +284,7 @@ def pages() -> dict[str, Page]:
             sidebar,
             _applies,
             has_draft=True,
-            columns="1.8fr 1.15fr 0.9fr",
+            columns="1.7fr 1.1fr 1.05fr",
             tab="Mass",
             rank=1,
             answer=_parameters_answer,

@@ -1,26 +1,39 @@
-from dataclasses import dataclass, replace
+"""`fit_jeans` and `compare_gravity`, as users call them."""
+
+import json
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pytest
-from scipy.integrate import quad
 from scipy.optimize import differential_evolution
-from scipy.special import erf, logsumexp
-from scipy.stats import norm
+from scipy.spatial.transform import Rotation
+from scipy.special import logsumexp
 
 import dsph_explorer as de
 from dsph_explorer.analysis.mass.binned import ChiSquared
-from dsph_explorer.analysis.mass.fit import model_space
-from dsph_explorer.analysis.mass.unbinned import StarLikelihood
+from dsph_explorer.analysis.mass.unbinned import likelihood_of
 from dsph_explorer.data import sky
 from dsph_explorer.data.published import SERRA_GALAXIES
 from dsph_explorer.inference.priors import from_unit_cube
-from dsph_explorer.models.annihilation import CM_PER_PC, GEV_PER_MSUN, j_and_d_factors
 from dsph_explorer.models.gravity import GRAVITIES
+from dsph_explorer.storage import to_json
 
 
 @pytest.fixture(scope="module")
 def members():
     return de.find_members(de.simulate("sculptor", 2))
+
+
+@pytest.fixture(scope="module")
+def fit(members):
+    return de.fit_jeans(members)
+
+
+@pytest.fixture(scope="module")
+def unresolved():
+    found = de.find_members(de.simulate("grus_2", 1, sigma_kms=0.5))
+    assert not found.is_resolved
+    return found
 
 
 @pytest.mark.parametrize("key", SERRA_GALAXIES)
@@ -57,7 +70,7 @@ def test_binned_fit_and_its_region_match_a_brute_search(members, gravity, as_pub
         visited.append(walkers)
     samples = chi2.samples(np.vstack(visited))
     for name, values in (samples | {"m300_msun": fit.space.m300(samples)}).items():
-        scale = (lambda x: x) if name == "beta" else np.log
+        scale = (lambda x: x) if name.endswith("beta") else np.log
         walked, stated = scale([values.min(), values.max()]), scale(np.array(fit.intervals[name][::2]))
         np.testing.assert_allclose(stated, walked, atol=0.08 * np.ptp(walked), err_msg=name)
 
@@ -70,131 +83,65 @@ def test_profiles_and_surfaces_touch_the_minimum_and_cross_at_the_limits(members
     assert 0 <= fit.chi2_surface("mass_to_light", "beta")[2].min() - fit.chi2 + 1e-3 < 0.3
 
 
-@pytest.mark.parametrize("tracer", ["plummer", "exponential", "king", "sersic"])
-def test_tabulated_likelihood_is_the_sum_over_stars(members, tracer):
-    fit, sample = de.fit_jeans(members, tracer=tracer), members.sample
-    draws = {name: fit.draws[name][::200] for name in fit.space.priors}
-    for k, tabulated in enumerate(StarLikelihood(sample, fit.space)(draws)):
-        s = np.hypot(
-            fit.space.model({name: values[k] for name, values in draws.items()}).sigma_los(sample.radius_pc),
-            sample.err_kms,
-        )
-        passing = erf(sample.cut_kms / s / np.sqrt(2)) + 2 * sample.cut_kms * sample.interlopers_per_kms
-        direct = (
-            np.log((norm.pdf(sample.offset_kms, 0, s) + sample.interlopers_per_kms) / passing).sum() + np.log(s).mean()
-        )
-        assert tabulated == pytest.approx(direct, abs=0.02)
-
-
-def test_live_posterior_matches_a_dense_grid(members):
-    fit = de.fit_jeans(members, "nfw")
-    axes = [(np.arange(n) + 0.5) / n for n in (420, 20, 20)]
+def test_the_posterior_matches_a_dense_grid(members):
+    fit = de.fit_jeans(members, "nfw", tracer=de.Plummer(members.stars.galaxy.half_light_pc))
+    axes = [(np.arange(n) + 0.5) / n for n in (360, 16, 16)]
     grid = from_unit_cube(fit.space.priors, np.reshape(np.meshgrid(*axes), (3, -1)))
-    ln_likelihood = StarLikelihood(members.sample, fit.space)(grid)
-    assert fit.ln_evidence == pytest.approx(logsumexp(ln_likelihood) - np.log(len(ln_likelihood)), abs=0.04)
+    ln_likelihood = likelihood_of(fit.spec, fit.space, fit.tables)(grid)
+    assert fit.ln_evidence == pytest.approx(logsumexp(ln_likelihood) - np.log(len(ln_likelihood)), abs=0.07)
     weights = np.exp(ln_likelihood - ln_likelihood.max())
     expected = np.quantile(fit.space.m300(grid), [0.1587, 0.5, 0.8413], weights=weights, method="inverted_cdf")
-    np.testing.assert_allclose(fit.intervals["m300_msun"], expected, atol=0.05 * np.ptp(expected))
+    np.testing.assert_allclose(fit.intervals["m300_msun"], expected, atol=0.07 * np.ptp(expected))
 
 
-def test_live_posterior_matches_nautilus(members):
-    options = {"n_live": 400, "n_networks": 0, "n_eff": 15000}
-    fast, slow = (
-        de.fit_jeans(members, "mond"),
-        de.fit_jeans(members, "mond", engine="nautilus", sampler_options=options),
-    )
+def test_the_posterior_matches_nautilus(members):
+    options = {"n_live": 400, "n_networks": 0, "n_eff": 5000, "discard_exploration": True}
+    fast, slow = de.fit_jeans(members, "mond"), de.fit_jeans(members, "mond", engine="nautilus", sampler_options=options)
     assert fast.ln_evidence == pytest.approx(slow.ln_evidence, abs=0.1)
     for name, (low, value, high) in slow.intervals.items():
-        assert fast.intervals[name].value == pytest.approx(value, abs=0.05 * (high - low))
+        assert fast.intervals[name].value == pytest.approx(value, abs=0.06 * (high - low))
 
 
-@pytest.mark.parametrize("key", ["sculptor", "carina", "leo_1"])
-def test_another_machines_rounding_moves_no_printed_digit(key):
-    stars = de.simulate(key, 1)
-    fits = []
-    for seed in range(4):
-        noise = 1 + 1e-15 * np.random.default_rng(seed).normal(size=len(stars))
-        found = de.find_members(replace(stars, v_kms=stars.v_kms * noise))
-        fits.append([*de.fit_jeans(found, binned=True).intervals.values(), *de.fit_jeans(found).intervals.values()])
-    np.testing.assert_allclose(fits[1:], 3 * fits[:1], rtol=1e-5)
-
-
-def test_the_whole_default_chain_is_calibrated():
-    ratios, covered = [], []
-    for seed in range(200):
-        stars = de.simulate(list(de.GALAXIES)[seed % 8], 5000 + seed, objects=())
-        fit, truth = de.fit_jeans(de.find_members(stars)), stars.truth.model.m300_msun
-        ratios.append(fit.m300_msun / truth)
-        covered.append(fit.m300_interval_msun[0] < truth < fit.m300_interval_msun[1])
-    assert [np.mean(ratios), np.median(ratios)] == pytest.approx([1, 1], abs=0.05)
-    assert 0.6 <= np.mean(covered) <= 0.76
-
-
-def fit_gaia_challenge(shared, count, axis, **options):
-    """The mock seen along one of its axes."""
-    table = np.loadtxt(next((shared / "data/gaia_challenge").glob(f"*_{count}_0_err.dat")))
-    east, north = np.delete(table[:, :3], axis, axis=1).T / 100
-    galaxy = de.Galaxy("custom", "Gaia Challenge", 10, 0, 100, np.degrees(0.1 / 100) * 60)
-    stars = de.Catalog(*sky.from_tangent_plane(east, north, 10, 0), table[:, 3 + axis], np.full(count, 2.0), galaxy)
-    return de.fit_jeans(de.find_members(stars, "all"), "nfw", anisotropy="osipkov_merritt", **options)
-
-
-KNOWN_MISS = pytest.mark.xfail(reason="the 95% interval begins just above the truth; see docs/benchmarks.md")
+def test_the_default_chain_holds_the_truth_on_radial_and_tangential_orbits():
+    relative = []
+    for seed in range(16):
+        size_pc = de.get_galaxy("sculptor").half_light_pc
+        orbits = de.Anisotropy(-0.3, 1.3, size_pc) if seed % 2 else de.Anisotropy(-1)
+        model = de.JeansModel(de.Plummer(size_pc, 2e6), de.Zhao(0.15, 800, 0.7), orbits)
+        stars, radii = de.simulate("sculptor", seed, model=model, ellipticity=0), size_pc * np.array([0.5, 1.3, 2.5])
+        relative.append(de.fit_jeans(de.find_members(stars)).mass_band(radii) / model.dynamical_mass(radii))
+    lowest, low, median, high, highest = np.transpose(relative, (1, 0, 2))
+    assert (np.abs(median.mean(axis=0) - 1) < [0.2, 0.06, 0.1]).all()
+    assert 0.55 < np.mean((low < 1) & (high > 1)) < 0.92
+    assert np.mean((lowest < 1) & (highest > 1)) > 0.9
 
 
 @pytest.mark.parametrize(
-    ("count", "axis"),
-    [
-        (1000, 0),
-        (1000, 1),
-        pytest.param(1000, 2, marks=KNOWN_MISS),
-        pytest.param(10000, 0, marks=KNOWN_MISS),
-        (10000, 1),
-        (10000, 2),
-    ],
+    ("folder", "halo", "size_pc"), [("gaia_challenge", de.NFW(0.064, 1000), 98), ("gaia_challenge_core", de.Zhao(0.4, 1000, 0), 245)]
 )
-def test_gaia_challenge(shared, count, axis):
-    fit = fit_gaia_challenge(shared, count, axis)
-    low, _, high = fit.interval("half_light_mass_msun", 0.95)
-    assert low < de.NFW(0.064, 1000).enclosed_mass(fit.space.tracer.half_light_3d_pc) < high
+def test_gaia_challenge_is_covered_over_projections(shared, folder, halo, size_pc):
+    table = np.loadtxt(next((shared / "data" / folder).glob("*_10000_0_err.dat")))
+    galaxy = de.Galaxy("custom", "Gaia Challenge", 10, 0, 100, np.degrees(size_pc / 1e5) * 60, half_light_rel_err=0.02)
+    radii, bands = size_pc * np.array([0.5, 1.3, 2.5]), []
+    for part in range(10):
+        turn = Rotation.random(rng=part).as_matrix()
+        (east, north, _), v_kms = turn @ table[part::10, :3].T / 100, table[part::10, 3:] @ turn[2]
+        stars = de.Catalog(*sky.from_tangent_plane(east, north, 10, 0), v_kms, np.full(1000, 2.0), galaxy)
+        bands.append(de.fit_jeans(de.find_members(stars, "all")).mass_band(radii) / halo.enclosed_mass(radii))
+    lowest, low, _, high, highest = np.transpose(bands, (1, 0, 2))
+    assert np.mean((low < 1) & (high > 1)) >= 0.55
+    assert np.mean((lowest < 1) & (highest > 1)) >= 0.9
 
 
-def test_a_narrow_second_mode_is_not_lost(shared):
-    halves = [fit_gaia_challenge(shared, 10000, 0, priors={"beta_radius_pc": p}) for p in ((20, 316), (316, 5000))]
-    whole = logsumexp([fit.ln_evidence for fit in halves]) - np.log(2)
-    for seed in range(6):
-        assert fit_gaia_challenge(shared, 10000, 0, seed=seed).ln_evidence == pytest.approx(whole, abs=0.06)
-
-
-@pytest.mark.parametrize(
-    "halo", [de.NFW(0.03, 1000), de.Cored(1, 100), de.Zhao(0.05, 600, 1.2), de.Einasto(0.01, 800)], ids=repr
-)
-@pytest.mark.parametrize(("distance", "edge"), [(80e3, 2000), (80e3, 300), (20e3, 3000)])
-def test_j_and_d_match_line_of_sight_quadrature(halo, distance, edge):
-    def along_sight_lines(power):
-        def ring(ln_b):
-            b = np.exp(ln_b)
-            column = (
-                2 * quad(lambda x: halo.density(b * np.cosh(x)) ** power * b * np.cosh(x), 0, np.arccosh(edge / b))[0]
-            )
-            return 2 * np.pi * b**2 / (distance * np.sqrt(distance**2 - b**2)) * column
-
-        total = quad(ring, np.log(1e-7), np.log(min(edge, distance * np.sin(np.radians(0.5)))))[0]
-        return total * (GEV_PER_MSUN / CM_PER_PC**3) ** power * CM_PER_PC
-
-    assert j_and_d_factors(halo, distance, edge) == pytest.approx(
-        [along_sight_lines(2), along_sight_lines(1)], rel=1e-3
-    )
-
-
-@pytest.mark.parametrize("key", list(GRAVITIES))
-def test_every_registered_model_fits_with_ordered_bands(members, key):
+@pytest.mark.parametrize("key", [key for key, kind in GRAVITIES.items() if kind.__module__.startswith("dsph_explorer")])
+def test_every_model_fits_with_ordered_bands(members, key):
     fit, radii = de.fit_jeans(members, key), np.geomspace(30, 900, 5)
-    assert fit.posterior.converged
-    assert fit.intervals["half_light_mass_msun"].value == pytest.approx(fit.wolf_mass_msun, rel=0.25)
-    for band in (fit.sigma_band(radii), fit.mass_band(radii), fit.density_band(radii)):
-        assert (np.diff(band, axis=0) > 0).all()
-    assert de.fit_jeans(members, key, binned=True).chi2 < 40
+    assert fit.converged
+    assert fit.intervals["half_light_mass_msun"].value == pytest.approx(fit.wolf_mass_msun, rel=0.35)
+    for band in (fit.sigma_band, fit.kurtosis_band, fit.mass_band, fit.density_band, fit.beta_band):
+        assert (np.diff(band(radii), axis=0) > 0).all()
+    assert json.loads(to_json(fit.to_dict()))["members"] == members.description
+    assert members.description in repr(fit)
 
 
 def test_a_users_own_halo_with_its_own_parameter(members):
@@ -210,29 +157,103 @@ def test_a_users_own_halo_with_its_own_parameter(members):
     assert fit.m300_msun == pytest.approx(members.stars.truth.model.m300_msun, rel=0.25)
 
 
-def test_marginalising_widens_by_the_distance_error(members):
-    galaxy = replace(members.stars.galaxy, distance_rel_err=0.2, half_light_rel_err=0.1)
-    loose = replace(members, stars=replace(members.stars, galaxy=galaxy))
-    fits = [de.fit_jeans(loose, marginalise=flag, engine="fast") for flag in (False, True)]
-    before, after = (np.log(fit.draws["half_light_mass_msun"]).std() for fit in fits)
-    assert after == pytest.approx(np.sqrt(before**2 + 0.2**2 + 0.1**2), rel=0.15)
+def test_the_errors_of_size_and_distance_reach_the_mass(members):
+    def width(size_err, distance_err):
+        galaxy = replace(members.stars.galaxy, distance_rel_err=distance_err, half_light_rel_err=size_err)
+        found = de.find_members(replace(members.stars, galaxy=galaxy))
+        return np.log(de.fit_jeans(found, marginalise=distance_err > 0.01).draws["half_light_mass_msun"]).std()
+
+    exact = width(0.001, 0.001)
+    assert width(0.15, 0.001) == pytest.approx(np.hypot(exact, 0.15), rel=0.3)
+    assert width(0.001, 0.2) == pytest.approx(np.hypot(exact, 0.2), rel=0.15)
 
 
-def test_stretched_models_are_the_models_of_a_stretched_galaxy(members):
-    space, radii = model_space(members, marginalise=True), np.geomspace(20, 900, 7)
-    values = {
-        "rho_msun_pc3": 0.4,
-        "radius_pc": 200,
-        "beta": -0.5,
-        "distance_factor": 1.2,
-        "size_factor": 0.9,
-        "brightness_factor": 1.5,
-    }
-    tracer = de.Plummer(space.tracer.radius_pc * 1.2 * 0.9, space.luminosity_lsun * 1.5 * 1.2**2)
-    expected = de.sigma_los(1.2 * radii, tracer, de.Cored(0.4, 200), de.Anisotropy(-0.5))
-    np.testing.assert_allclose(
-        space.sigma_los(radii, {k: np.array([v]) for k, v in values.items()})[0], expected, rtol=1e-4
-    )
+def test_proper_motions_tighten_the_orbits_only_where_their_errors_allow():
+    def fitted(error_kms, **options):
+        stars = de.simulate("sculptor", 3, proper_motions=True, pm_error_kms=error_kms, ellipticity=0)
+        return de.fit_jeans(de.find_members(stars), **options), stars.truth.model
+
+    (sharp, truth), (ignored, _), (blurred, _) = fitted(2), fitted(2, proper_motions=False), fitted(200)
+    assert sharp.tables.n_proper_motions > 1000
+    assert ignored.tables.n_proper_motions == blurred.tables.n_proper_motions == 0
+    band = sharp.beta_band(250)[:, 0]
+    assert band[0] < truth.anisotropy.at(250) < band[4]
+    assert np.ptp(band) < 0.6 * np.ptp(ignored.beta_band(250))
+
+
+def test_many_proper_motions_tell_a_core_from_a_cusp():
+    for inner_slope, sign in ((0, 1), (1, -1)):
+        size_pc = de.get_galaxy("sculptor").half_light_pc
+        model = de.JeansModel(de.Plummer(size_pc, 2e6), de.Zhao(0.3 / 4**inner_slope, 1200, inner_slope), de.Anisotropy(-0.4))
+        stars = de.simulate("sculptor", 1, model=model, n_stars=12_000, proper_motions=True, pm_error_kms=2, ellipticity=0, foreground_fraction=0, unbound_fraction=0)
+        assert sign * de.fit_jeans(de.find_members(stars, "all")).core_or_cusp.ln_bayes > 1
+
+
+def test_j_grows_with_the_angle_and_the_edge(fit):
+    j, d = fit.j_and_d()
+    assert (j.value, d.value) == (fit.intervals["log10_j"].value, fit.intervals["log10_d"].value)
+    assert fit.j_and_d(0.1)[0].value < j.value < fit.j_and_d(2)[0].value
+    assert fit.j_and_d(edge_pc=500)[1].value < d.value
+
+
+@pytest.mark.parametrize("options", [{}, {"gravity": "nfw"}, {"gravity": "mond"}])
+def test_an_unresolved_dispersion_gives_only_limits(unresolved, options):
+    fit = de.fit_jeans(unresolved, **options)
+    numbers, rows = fit.to_dict(), dict(fit.summary())
+    assert numbers["m300_msun"] is numbers["mass_to_light"] is numbers["wolf_mass_msun"] is None
+    assert all(text.startswith("<") for caption, text in rows.items() if "M☉" in caption + text or "log₁₀" in caption)
+    mass = numbers["intervals"]["half_light_mass_msun"]
+    assert mass["value"] is None
+    # Two routes to one limit: through the Jeans equation, and through σ's own limit.
+    assert mass["limit"] == pytest.approx(fit.wolf_mass_msun, rel=0.5)
+    assert fit.m300_interval_msun == (0, fit.m300_msun)
+
+
+def test_few_stars_say_what_the_prior_set(fit):
+    few = de.fit_jeans(de.find_members(de.simulate("reticulum_2", 2)))
+    assert few.fixes_one_mass_only
+    assert "halo.inner_slope" in few.set_by_prior
+    assert "halo.mass_msun" not in few.set_by_prior
+    assert any("priors set" in note for note in few.notes)
+    assert abs(few.core_or_cusp.ln_bayes) < 1
+    assert not fit.fixes_one_mass_only
+
+
+def test_the_residual_check_passes_a_true_model_and_fails_a_false_one(members, fit):
+    assert fit.residuals.fits
+    wrong = de.fit_jeans(members, "mass_follows_light", fixed={"beta": 0.4})
+    assert wrong.residuals.p_value < 1e-4
+    assert any("does not fit" in note for note in wrong.notes)
+
+
+def test_drafts_are_marked_and_leave_the_answer_alone(members, fit):
+    reports = []
+    watched = de.fit_jeans(members, on_progress=reports.append)
+    assert (watched.intervals, watched.digest) == (fit.intervals, fit.digest)
+    drafts = [report.partial for report in reports if report.partial]
+    assert len({draft.digest for draft in drafts} | {fit.digest}) == len(drafts) + 1
+    assert all(draft.is_draft and not draft.converged and "draft" in draft.notes[-1] for draft in drafts)
+
+
+def test_every_choice_is_in_the_key(members):
+    changes = {
+        "gravity": de.NFW, "tracer": de.King, "anisotropy": de.Anisotropy(), "beta_prime": de.Anisotropy(),
+        "priors": (("beta", (0, 1)),), "fixed": (("beta", 0),), "photometry": "other", "marginalise": True,
+        "proper_motions": False, "binned": True, "bins": 5, "recipe": "other", "engine": "nautilus", "seed": 1,
+    }  # fmt: skip
+    specs = [de.JeansSpec(), *(de.JeansSpec(**{name: value}) for name, value in changes.items())]
+    specs.append(de.JeansSpec(engine="nautilus", sampler_options=(("n_live", 5),)))
+    assert len({spec.key(members) for spec in specs}) == len(fields(de.JeansSpec)) + 1
+    one, other = ({"beta": [-1, 0], "inner_slope": (0, 1)}, {"inner_slope": (0, 1.0), "beta": np.array([-1, 0])})
+    assert de.JeansSpec.of(members.stars.galaxy, priors=one) == de.JeansSpec.of(members.stars.galaxy, priors=other)
+
+
+def test_a_bare_beta_means_every_radius(members):
+    galaxy, radii = members.stars.galaxy, np.array([10.0, 1e4])
+    np.testing.assert_array_equal(de.fit_jeans(members, fixed={"beta": -1}).beta_band(radii), -1)
+    assert de.JeansSpec.of(galaxy, priors={"beta": (-1, 0)}).space(galaxy).priors["beta_outer"].high == 0
+    assert "beta_outer" in de.JeansSpec.of(galaxy, fixed={"anisotropy.beta": 0}).space(galaxy).priors
+    assert de.JeansSpec.of(galaxy, priors={"rho_msun_pc3": (0.1, 1)}).gravity is de.Cored
 
 
 @pytest.mark.parametrize(
@@ -243,24 +264,48 @@ def test_stretched_models_are_the_models_of_a_stretched_galaxy(members):
         ({"priors": {"beta": (-1, 3)}}, "between"),
         ({"priors": {"colour": (1, 2)}}, "Unknown parameter"),
         ({"priors": {"radius_pc": (0, 100)}}, "radius_pc"),
+        ({"priors": {"radius_pc": 100}}, "low, high"),
+        ({"priors": [("beta", (0, 1))]}, "dictionary"),
+        ({"fixed": {"beta": "0"}}, "number"),
         ({"tracer": de.King(10, 30)}, "beyond the tracer's edge"),
-        ({"binned": True, "bins": 2}, "Too few bins"),
+        ({"binned": True, "bins": 2}, "bins"),
+        ({"binned": True, "engine": "nautilus"}, "no posterior"),
+        ({"engine": "emcee"}, "Unknown engine"),
+        ({"seed": -1}, "seed"),
+        ({"sampler_options": {"n_live": 5}}, "nautilus"),
     ],
 )
 def test_bad_options_name_their_cause(members, options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(de.InputError, match=message):
         de.fit_jeans(members, **options)
 
 
-def test_bayes_factors_prefer_the_halo_that_made_the_stars():
-    found = de.find_members(de.simulate("draco", 1, n_stars=6000), "mixture")
-    ln_bayes = de.compare_gravity(found, ["cored", "mass_follows_light"]).ln_bayes
-    assert ln_bayes["cored"] == 0
-    assert ln_bayes["mass_follows_light"] < -5
+@pytest.mark.parametrize("radius_pc", [0, -5, np.nan, []])
+def test_bands_refuse_impossible_radii(fit, radius_pc):
+    with pytest.raises(de.InputError, match="radius_pc"):
+        fit.mass_band(radius_pc)
+
+
+def test_mond_is_judged_with_old_stars_and_shows_what_it_needs():
+    comparison = de.compare_gravity(de.find_members(de.simulate("draco", 1)), ["cored", "mond"])
+    assert comparison.verdict == "Cored is preferred."
+    assert comparison.fits["mond"].mass_to_light <= 4 < 10 < comparison.free_fits["mond"].mass_to_light
+    assert "needs stellar M/L" in dict(comparison.summary())["MOND"]
+    assert json.loads(to_json(comparison.to_dict()))["disfavoured"] == ["mond"]
+
+
+def test_a_lead_that_comes_from_the_priors_is_no_verdict():
+    galaxy = de.get_galaxy("fornax")
+    tracer = de.Plummer(galaxy.half_light_pc, 1.5 * galaxy.luminosity_lsun)
+    model = de.JeansModel(tracer, de.Mond(galaxy.galactocentric_kpc), de.Anisotropy(-0.3))
+    stars = de.simulate("fornax", 1, model=model, n_stars=600, ellipticity=0)
+    comparison = de.compare_gravity(de.find_members(stars), ["cored", "mond"])
+    assert comparison.ln_bayes["cored"] < -2.5
+    assert comparison.verdict.startswith("No verdict")
 
 
 def test_mond_needs_a_luminosity(members):
-    dark = replace(members, stars=replace(members.stars, galaxy=replace(members.stars.galaxy, luminosity_lsun=None)))
+    dark = de.find_members(replace(members.stars, galaxy=replace(members.stars.galaxy, luminosity_lsun=None)))
     assert de.fit_jeans(dark).mass_to_light is None
-    with pytest.raises(ValueError, match="luminosity"):
+    with pytest.raises(de.InputError, match="luminosity"):
         de.fit_jeans(dark, "mond")

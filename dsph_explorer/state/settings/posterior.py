@@ -27,7 +27,7 @@ class PosteriorSettings(SettingGroup):
         "Free β′", False, "Let the fourth-order anisotropy differ from β, as it does in a mix of orbit families."
     )
     old_stars = Setting[tuple[float, float]](
-        "M/L of old stars (M☉/L☉)",
+        "M/L of old stars",
         OLD_STARS,
         "What the stars may weigh when MOND is judged: 1 to 3, with room for the error on the luminosity.",
         span=(0.1, 100),
