@@ -15,6 +15,7 @@ from mocks import FAMILIES
 from scipy.spatial.transform import Rotation
 
 import dsph_explorer as de
+from dsph_explorer.analysis.mass.unbinned import BAND_LEVELS
 from dsph_explorer.data import sky
 from dsph_explorer.inference.posterior import Interval
 from dsph_explorer.units import KMS_PER_MASYR_KPC
@@ -148,6 +149,19 @@ def faint(seeds):
         row("resolved" if is_resolved else "limits", len(rows), *central, *(percent(share.mean()) for share in shares))
 
 
+def stand_ins(seeds):
+    """The simulated classical dwarfs, which are flattened and have 2% of unbound debris: M300 / half-light mass."""
+    header("", *MASS_COLUMNS)
+    for label, options in (("as simulated", {}), ("with no debris", {"unbound_fraction": 0})):
+        relative = []
+        for seed in range(seeds[0], seeds[0] + 8 * (len(seeds) // 5)):
+            stars = de.simulate(list(de.GALAXIES)[seed % 8], seed, objects=(), **options)
+            draws, truth = de.fit_jeans(de.find_members(stars)).draws, stars.truth.model
+            over_truth = [draws[name] / getattr(truth, name) for name in ("m300_msun", "half_light_mass_msun")]
+            relative.append(np.quantile(over_truth, BAND_LEVELS, axis=1))
+        mass_row(f"{len(relative)} {label}", np.array(relative))
+
+
 def catalogue(east_pc, north_pc, v_kms, half_light_pc, luminosity_lsun=None):
     """Stars with 2 km/s errors. `v_kms` has rows east, north and away, of a galaxy at rest 10 Mpc off."""
     distance_pc, count = 1e7, len(east_pc)
@@ -274,7 +288,9 @@ def classical(_):
         )  # fmt: skip
 
 
-STUDIES = {study.__name__: study for study in (families, binaries, cuts, faint, challenge, cosmological, classical)}
+STUDIES = {
+    study.__name__: study for study in (families, binaries, cuts, stand_ins, faint, challenge, cosmological, classical)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

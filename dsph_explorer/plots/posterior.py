@@ -164,7 +164,12 @@ def slope_band(shown: Shown) -> Chart:
         "names": Labels(2 * [radii[-2]], [0.17, -0.83], ["core", "NFW cusp"], "right"),
     }
     layers |= _band_layers(shown, radii, PosteriorFit.slope_band, truth, y)
-    return Chart(shown.extent.titled("Slope, from the priors" if shown.fit.fixes_one_mass_only else "Slope"), shown.radius_axis, y, layers)
+    return Chart(
+        shown.extent.titled("Slope, from the priors" if shown.fit.fixes_one_mass_only else "Slope"),
+        shown.radius_axis,
+        y,
+        layers,
+    )
 
 
 def beta_band(shown: Shown) -> Chart:

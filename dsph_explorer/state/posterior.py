@@ -32,8 +32,12 @@ def _space_of(snapshot: Snapshot, spec: JeansSpec) -> ModelSpace:
 
 def _prior_settings(space: ModelSpace) -> dict[str, str]:
     """The setting that holds each fitted parameter's prior, by that parameter's full name."""
+    # β′ and the errors of the distance and the light have no sliders.
     fixed_priors = measured_elsewhere(space)
-    return {parameter: f"prior_{name}" for parameter, name in sliders_of(space).items() if parameter not in fixed_priors}
+    space = replace(space, components={name: each for name, each in space.components.items() if name != "beta_prime"})
+    return {
+        parameter: f"prior_{name}" for parameter, name in sliders_of(space).items() if parameter not in fixed_priors
+    }
 
 
 def _spec(

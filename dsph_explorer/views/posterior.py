@@ -252,7 +252,9 @@ def pages() -> dict[str, Page]:
     """The three pages, by key. Their controls follow the components that are registered now."""
     other_priors = [setting.name for setting in prior_sliders() if setting.name not in FIRST_PRIORS]
     members = Section("Members", ["method", "star_mass_msun"])
-    simulated = Section("Simulated galaxy", ["simulated_halo", "simulated_stars", "simulated_proper_motions", "seed"], True)
+    simulated = Section(
+        "Simulated galaxy", ["simulated_halo", "simulated_stars", "simulated_proper_motions", "seed"], True
+    )
     options = ["tracer", *(each.name for each in component_parameters()), "marginalise", "free_beta_prime"]
     sidebar = [
         Section("Model", ["gravity", "anisotropy", "reveal"]),

@@ -96,7 +96,10 @@ def test_the_posterior_matches_a_dense_grid(members):
 
 def test_the_posterior_matches_nautilus(members):
     options = {"n_live": 400, "n_networks": 0, "n_eff": 5000, "discard_exploration": True}
-    fast, slow = de.fit_jeans(members, "mond"), de.fit_jeans(members, "mond", engine="nautilus", sampler_options=options)
+    fast, slow = (
+        de.fit_jeans(members, "mond"),
+        de.fit_jeans(members, "mond", engine="nautilus", sampler_options=options),
+    )
     assert fast.ln_evidence == pytest.approx(slow.ln_evidence, abs=0.1)
     for name, (low, value, high) in slow.intervals.items():
         assert fast.intervals[name].value == pytest.approx(value, abs=0.06 * (high - low))
@@ -117,7 +120,8 @@ def test_the_default_chain_holds_the_truth_on_radial_and_tangential_orbits():
 
 
 @pytest.mark.parametrize(
-    ("folder", "halo", "size_pc"), [("gaia_challenge", de.NFW(0.064, 1000), 98), ("gaia_challenge_core", de.Zhao(0.4, 1000, 0), 245)]
+    ("folder", "halo", "size_pc"),
+    [("gaia_challenge", de.NFW(0.064, 1000), 98), ("gaia_challenge_core", de.Zhao(0.4, 1000, 0), 245)],
 )
 def test_gaia_challenge_is_covered_over_projections(shared, folder, halo, size_pc):
     table = np.loadtxt(next((shared / "data" / folder).glob("*_10000_0_err.dat")))
@@ -170,7 +174,9 @@ def test_the_errors_of_size_and_distance_reach_the_mass(members):
 
 def test_proper_motions_tighten_the_orbits_only_where_their_errors_allow():
     def fitted(error_kms, **options):
-        stars = de.simulate("sculptor", 3, proper_motions=True, pm_error_kms=error_kms, ellipticity=0)
+        stars = de.simulate(
+            "sculptor", 3, proper_motions=True, pm_error_kms=error_kms, ellipticity=0, unbound_fraction=0
+        )
         return de.fit_jeans(de.find_members(stars), **options), stars.truth.model
 
     (sharp, truth), (ignored, _), (blurred, _) = fitted(2), fitted(2, proper_motions=False), fitted(200)
@@ -184,8 +190,20 @@ def test_proper_motions_tighten_the_orbits_only_where_their_errors_allow():
 def test_many_proper_motions_tell_a_core_from_a_cusp():
     for inner_slope, sign in ((0, 1), (1, -1)):
         size_pc = de.get_galaxy("sculptor").half_light_pc
-        model = de.JeansModel(de.Plummer(size_pc, 2e6), de.Zhao(0.3 / 4**inner_slope, 1200, inner_slope), de.Anisotropy(-0.4))
-        stars = de.simulate("sculptor", 1, model=model, n_stars=12_000, proper_motions=True, pm_error_kms=2, ellipticity=0, foreground_fraction=0, unbound_fraction=0)
+        model = de.JeansModel(
+            de.Plummer(size_pc, 2e6), de.Zhao(0.3 / 4**inner_slope, 1200, inner_slope), de.Anisotropy(-0.4)
+        )
+        stars = de.simulate(
+            "sculptor",
+            1,
+            model=model,
+            n_stars=12_000,
+            proper_motions=True,
+            pm_error_kms=2,
+            ellipticity=0,
+            foreground_fraction=0,
+            unbound_fraction=0,
+        )
         assert sign * de.fit_jeans(de.find_members(stars, "all")).core_or_cusp.ln_bayes > 1
 
 
@@ -298,7 +316,7 @@ def test_a_lead_that_comes_from_the_priors_is_no_verdict():
     galaxy = de.get_galaxy("fornax")
     tracer = de.Plummer(galaxy.half_light_pc, 1.5 * galaxy.luminosity_lsun)
     model = de.JeansModel(tracer, de.Mond(galaxy.galactocentric_kpc), de.Anisotropy(-0.3))
-    stars = de.simulate("fornax", 1, model=model, n_stars=600, ellipticity=0)
+    stars = de.simulate("fornax", 1, model=model, ellipticity=0, unbound_fraction=0)
     comparison = de.compare_gravity(de.find_members(stars), ["cored", "mond"])
     assert comparison.ln_bayes["cored"] < -2.5
     assert comparison.verdict.startswith("No verdict")

@@ -21,7 +21,10 @@ def draft_of(explorer):
     [
         ({}, {}),
         ({"prior_beta": (-1, 0.1), "sampler_seed": 2}, {"priors": {"beta": (-1, 0.1)}, "seed": 2}),
-        ({"gravity": "mond", "tracer": "king", "marginalise": True}, {"gravity": "mond", "tracer": "king", "marginalise": True}),
+        (
+            {"gravity": "mond", "tracer": "king", "marginalise": True},
+            {"gravity": "mond", "tracer": "king", "marginalise": True},
+        ),
         ({"gravity": "nfw", "free_beta_prime": True}, {"gravity": "nfw", "beta_prime": "scaled"}),
         ({"as_published": True}, {"as_published": True}),
     ],
@@ -44,7 +47,9 @@ def test_the_commands_give_the_librarys_numbers(capsys):
     assert posterior.gravity_comparison(de.Explorer("leo_1", seed=0).snapshot()).ln_bayes == expected
 
 
-@pytest.mark.parametrize("change", [{"prior_inner_slope": (0.8, 1.6)}, {"prior_beta": (-3, 0.3)}, {"star_mass_msun": 2.1e5}])
+@pytest.mark.parametrize(
+    "change", [{"prior_inner_slope": (0.8, 1.6)}, {"prior_beta": (-3, 0.3)}, {"star_mass_msun": 2.1e5}]
+)
 def test_a_draft_comes_from_the_last_fit_and_the_answer_does_not(change):
     explorer = de.Explorer("sculptor", seed=7, star_mass_msun=2e5)
     assert not explorer.fit.is_draft
@@ -77,7 +82,11 @@ def test_every_view_draws_with_the_truth(settings):
     snapshot = explorer.snapshot()
     drawn = {name: view.draw(snapshot) for name, view in VIEWS.items()}
     assert "truth" in drawn["mass_band"].layers
-    assert ("limit" in drawn["mass_band"].layers) == ("median" not in drawn["density_band"].layers) == (not explorer.fit.is_resolved)
+    assert (
+        ("limit" in drawn["mass_band"].layers)
+        == ("median" not in drawn["density_band"].layers)
+        == (not explorer.fit.is_resolved)
+    )
     for page in pages().values():
         assert 0 < len(page.answer(snapshot).text) <= 200
         assert page.applies(snapshot)["prior_mass_to_light"] == ("gravity" in settings)
