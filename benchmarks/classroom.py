@@ -1,160 +1,211 @@
-"""Thirty clients on one server on loopback, each moving a slider every 3 s. About five minutes.
+"""A class follows the lab of docs/teaching.md on one `panel serve` on loopback. About three minutes.
 
-Three are real tabs. The rest speak Bokeh's protocol without drawing, and each has a session of its own.
+`python benchmarks/classroom.py [STUDENTS]`. Each student has a seed of their own, and all arrive within 10 s. They load
+the page and speak its protocol as a browser does, but draw nothing, since their laptops would do that.
 """
 
 import asyncio
+import io
 import json
+import re
 import sys
-import threading
+import tempfile
 import time
+import zipfile
+from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import psutil
-from bokeh.util.token import generate_jwt_token, generate_session_id
-from browser import PRESS, SLIDERS
 from common import pretty, row
-from tornado.httpclient import HTTPRequest
+from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
-from driving import Tab, chromium, free_port, panel_serve
+from driving import free_port, panel_serve
 
-LIGHT_CLIENTS, TABS, MOVES, PERIOD_S = 27, 3, 12, 3.0
-SOURCES = ("sim:fornax", "sim:carina", "sim:sculptor")
+ARRIVAL_S, THINK_S, PING_S, PATIENCE_S = 10.0, 3.0, 2.0, 150.0
+PAGE, SLIDER, DURING_MOCKS = "a populated page", "a slider or a prior, to the first picture", "the same, while mocks run"
+MOCKS, DOWNLOAD = "everyone's mocks", "everyone's download"
 
 
-class Client:
-    async def connect(self, port, query):
-        token = generate_jwt_token(
-            generate_session_id(), extra_payload={"arguments": {k: [v] for k, v in query.items()}}
-        )
-        request = HTTPRequest(
-            f"ws://127.0.0.1:{port}/serve/ws", headers={"Origin": f"http://localhost:{port}"}, request_timeout=120
-        )
-        self.socket, self.inbox = (
-            await websocket_connect(request, subprotocols=["bokeh", token], max_message_size=10**8),
-            asyncio.Queue(),
-        )
-        self.reader = asyncio.create_task(self._read())
-        await self.wait_for("ACK")
-        await self.send("PULL-DOC-REQ", {})
-        self.ids = {}
-        self._note(await self.wait_for('"roots"'))
-        await self.tell("document_ready")
-        return self
+class Student:
+    """One tab. `parts` holds what it would draw, without the arrays."""
 
-    async def _read(self):
+    def __init__(self, seed, times, pace):
+        self.seed, self.times, self.pace, self.rng = seed, times, pace, np.random.default_rng(seed)
+        self.parts, self.serials, self.heard, self.errors = {}, count(1), 0, set()
+        self.has_news, self.model_id, self.pieces, self.file = asyncio.Event(), None, [], None
+
+    async def arrive(self, port):
+        await asyncio.sleep(self.pace * self.rng.uniform(0, ARRIVAL_S))
+        start, address = time.perf_counter(), f"localhost:{port}/serve"
+        page = await AsyncHTTPClient().fetch(f"http://{address}?source=mystery&seed={self.seed}", request_timeout=99)
+        token = re.search(r'"token":\s*"([^"]+)"', page.body.decode())[1]
+        request = HTTPRequest(f"ws://{address}/ws", headers={"Origin": f"http://localhost:{port}"}, request_timeout=99)
+        self.socket = await websocket_connect(request, subprotocols=["bokeh", token])
+        await self.socket.read_message()  # the server's greeting
+        self.tasks = [asyncio.create_task(self.listen())]
+        self.write("PULL-DOC-REQ", {})
+        await self.until(lambda: self.model_id)
+        self.say(do="hello", tab=f"student {self.seed}")
+        self.tasks.append(asyncio.create_task(self.ping()))
+        await self.until(self.is_populated)
+        self.times[PAGE, "on arriving"].append(time.perf_counter() - start)
+
+    def write(self, kind, content):
+        for fragment in ({"msgid": str(time.monotonic_ns()), "msgtype": kind}, {}, content):
+            self.socket.write_message(json.dumps(fragment))
+
+    def say(self, **message):
+        entries = [["model", {"id": self.model_id}], ["data", json.dumps(message | {"from": "student"})]]
+        event = {"type": "event", "name": "data_event", "values": {"type": "map", "entries": entries}}
+        self.write("PATCH-DOC", {"events": [{"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}]})
+
+    async def ping(self):
+        while True:
+            await asyncio.sleep(PING_S)
+            self.say(do="ping")
+
+    async def listen(self):
         while (message := await self.socket.read_message()) is not None:
-            if isinstance(message, str):
-                self.inbox.put_nowait(message)
+            if isinstance(message, bytes):
+                length = int.from_bytes(message[:4], "little")
+                self.take(json.loads(message[4 : 4 + length]), message[4 + length :])
+            elif not self.model_id and (found := re.search(r'ReactiveESM",\s*"id":\s*"([^"]+)"', message)):
+                self.model_id = found[1]
+            self.has_news.set()
 
-    def _note(self, message):
-        def visit(node):
-            if name := isinstance(node.get("attributes"), dict) and node["attributes"].get("name"):
-                self.ids[name] = node["id"]
-            return node
+    def take(self, head, content):
+        if head.get("is") == "file":
+            self.pieces.append(content)
+            self.file = b"".join(self.pieces) if head["is_last"] else None
+            self.say(do="more")
+        elif "parts" in head:
+            self.parts = {key: part for key, part in self.parts.items() if key not in head["gone"]} | head["parts"]
+            self.heard = head["heard"].get("student", 0)
+            self.errors |= set(re.findall('class="error">([^<]*)', self.parts.get("banner", "")))
 
-        json.loads(message, object_hook=visit)
+    async def until(self, is_met):
+        async with asyncio.timeout(PATIENCE_S):
+            while not is_met():
+                self.has_news.clear()
+                await self.has_news.wait()
 
-    async def send(self, kind, content):
-        for part in ({"msgid": str(time.monotonic_ns()), "msgtype": kind}, {}, content):
-            await self.socket.write_message(json.dumps(part))
+    def is_populated(self):
+        return "answer" in self.parts and any(key.startswith("control/") for key in self.parts)
 
-    async def wait_for(self, text):
-        async with asyncio.timeout(45):
-            while text not in (message := await self.inbox.get()):
-                assert 'class=\\"error' not in message and '"msgtype": "ERROR"' not in message, message[:500]
-        return message
+    async def do(self, timed_as, **message):
+        """One input, timed until the picture that answers it; then a pause for thought."""
+        start, serial = time.perf_counter(), next(self.serials)
+        self.say(**message, serial=serial)
+        await self.until(lambda: self.heard >= serial)
+        if timed_as:
+            self.times[timed_as].append(time.perf_counter() - start)
+            await asyncio.sleep(self.pace * THINK_S * self.rng.uniform(0.5, 1.5))
 
-    async def move(self, slider, value):
-        """Seconds until the new data arrive."""
-        while not self.inbox.empty():
-            self.inbox.get_nowait()
+    async def turn(self, page, **settings):
+        await self.do((PAGE, page), do="set", settings={"page": page, **settings})
+
+    async def move(self, name, low, high, times=1, kind=SLIDER):
+        """To random places between these shares of the slider; of a range, its upper end."""
+        for _ in range(times):
+            slider = self.parts[f"control/{name}"]
+            start, end = slider["position"][0] if np.ndim(slider["position"]) else slider["low"], slider["high"]
+            steps = round(self.rng.uniform(low, high) * (end - start) / slider["step"])
+            position = start + steps * slider["step"]
+            position = [start, position] if np.ndim(slider["position"]) else position
+            await self.do((kind, name), do="slide", name=name, position=position)
+
+    async def explore(self):
+        await self.turn("membership", source="sim:carina")
+        await self.move("star_mass_msun", 0.3, 0.8, 4)
+        await self.turn("methods")
+        await self.move("foreground_fraction", 0.3, 0.9, 3)
+        await self.turn("mass")
+        await self.move("rho_msun_pc3", 0.3, 0.7, 2)
+        await self.do(None, do="press", label="Pin curves")
+        await self.move("beta", 0.3, 0.9, 2)
+        await self.turn("substructure", source="sim:ursa_minor")
+        for label in ("Plant at the centre", "Unplant"):
+            await self.do((SLIDER, "planting"), do="press", label=label)
+        await self.move("search_sigma_secondary_kms", 0.3, 0.7, 2)
+        await self.turn("significance")
+
+    async def run_mocks(self, start):
+        await self.do(None, do="press", label="Null mocks")
+        await self.until(lambda: "mocks: done" in json.dumps(self.parts.get("card/confidence")))
+        self.times[MOCKS, ""].append(time.perf_counter() - start)
+
+    async def pass_the_time(self, everyone_is_done):
+        await self.turn("membership")
+        while not everyone_is_done():
+            await self.move("star_mass_msun", 0.3, 0.8, kind=DURING_MOCKS)
+
+    async def weigh(self):
+        await asyncio.sleep(self.pace * self.rng.uniform(0, ARRIVAL_S))
+        await self.turn("posterior", source="mystery")
+        await self.move("prior_beta", 0.6, 0.95, 3)
+
+    async def download(self):
         start = time.perf_counter()
-        await self.send(
-            "PATCH-DOC",
-            {"events": [{"kind": "ModelChanged", "model": {"id": self.ids[slider]}, "attr": "value", "new": value}]},
-        )
-        await self.wait_for("ColumnDataChanged")
-        return time.perf_counter() - start
-
-    async def tell(self, name, *entries):
-        event = {"type": "event", "name": name, "values": {"type": "map", "entries": entries}}
-        await self.send(
-            "PATCH-DOC", {"events": [{"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": event}]}
-        )
-
-    async def press(self, label):
-        await self.tell("button_click", ["model", {"id": self.ids[label]}])
+        await self.do(None, do="download")
+        await self.until(lambda: self.file)
+        self.times[DOWNLOAD, ""].append(time.perf_counter() - start)
+        assert "posterior" in json.loads(zipfile.ZipFile(io.BytesIO(self.file)).read("results.json"))
 
 
-async def light_clients(port, with_mocks, has_joined, times):
-    async def student(client, k):
-        rng, slider = np.random.default_rng(k), "beta" if k % 3 == 2 else "star_mass_msun"
-        await asyncio.sleep(rng.uniform(0, PERIOD_S))
-        for _ in range(MOVES):
-            times.append(await client.move(slider, rng.uniform(-2, 0.5) if slider == "beta" else rng.uniform(4.5, 6.5)))
-            await asyncio.sleep(max(PERIOD_S - times[-1], 0))
-
-    async def mocks(client):
-        for _ in range(2):
-            await client.press("Null mocks")
-            await client.wait_for("mocks: done")
-
-    clients = [
-        await Client().connect(port, {"source": SOURCES[k // 3 % 3], "page": "mass" if k % 3 == 2 else "membership"})
-        for k in range(LIGHT_CLIENTS)
-    ]
-    runners = [
-        await Client().connect(port, {"source": "sim:ursa_minor", "page": "significance"})
-        for _ in range(2 * with_mocks)
-    ]
-    has_joined.set()
-    await asyncio.gather(*(student(client, k) for k, client in enumerate(clients)), *map(mocks, runners))
-    for client in clients + runners:
-        client.socket.close()
+async def watch_memory(server, readings):
+    while True:
+        processes = [server, *server.children(recursive=True)]
+        readings.append(sum(each.memory_info().rss for each in processes if each.is_running()) / 1e6)
+        await asyncio.sleep(0.5)
 
 
-def megabytes(server):
-    process = psutil.Process(server.pid)
-    return sum(each.memory_info().rss for each in [process, *process.children()]) / 1e6
+async def lab(port, server, size, pace=1.0):
+    """The times by what was timed, the peak memory in MB, and the errors that the pages showed."""
+    AsyncHTTPClient.configure(None, max_clients=size)
+    times, memory = defaultdict(list), []
+    students = [Student(seed, times, pace) for seed in range(1, size + 1)]
+    watcher = asyncio.create_task(watch_memory(psutil.Process(server.pid), memory))
+
+    async def arrive_and_explore(student):
+        await student.arrive(port)
+        await student.explore()
+
+    async def mocks_then_sliders(student, start):
+        await student.run_mocks(start)
+        await student.pass_the_time(lambda: len(times[MOCKS, ""]) == size)
+
+    await asyncio.gather(*map(arrive_and_explore, students))
+    # Everyone presses Null mocks at the same moment, and later Download.
+    start = time.perf_counter()
+    await asyncio.gather(*(mocks_then_sliders(student, start) for student in students))
+    await asyncio.gather(*(student.weigh() for student in students))
+    await asyncio.gather(*(student.download() for student in students))
+    for task in (watcher, *(task for student in students for task in student.tasks)):
+        task.cancel()
+    return times, max(memory), set().union(*(student.errors for student in students))
 
 
-def lesson(browser, server, port, with_mocks):
-    page, *watched = SLIDERS["m"]
-    tabs, times, has_joined, peak = (
-        [Tab(browser, f"http://localhost:{port}/serve?page={page}") for _ in range(TABS)],
-        [],
-        threading.Event(),
-        0,
-    )
-    for tab in tabs:
-        tab.column(*watched[1:])
-    others = threading.Thread(target=asyncio.run, args=[light_clients(port, with_mocks, has_joined, times)])
-    others.start()
-    assert has_joined.wait(60)
-    for _ in range(MOVES):
-        for tab in tabs:
-            times.append(tab.page.evaluate(PRESS, [*watched, "ArrowRight"]))
-            tab.page.wait_for_timeout(1000 * PERIOD_S / TABS)
-            peak = max(peak, megabytes(server))
-    others.join()
-    assert len(times) == MOVES * (TABS + LIGHT_CLIENTS) and not any(tab.errors for tab in tabs)
-    for tab in tabs:
-        tab.page.context.close()
-    time.sleep(45)  # Bokeh ends a session 15 to 35 s after its tab closes
-    name = "two also run 1000 mocks" if with_mocks else "sliders only"
-    row(name, *(pretty(x) for x in np.quantile(times, [0.5, 0.95, 1])), f"{peak:.0f} MB", f"{megabytes(server):.0f} MB")
+def run(size, pace):
+    port = free_port()
+    with tempfile.TemporaryFile("w+") as log:
+        with panel_serve("dsph_explorer/serve.py", port, log=log) as server:
+            times, peak_mb, errors = asyncio.run(lab(port, server, size, pace))
+        log.seek(0)
+        return times, peak_mb, [*errors, *re.findall(r"^\w*Error.*", log.read(), re.MULTILINE)]
 
 
 if __name__ == "__main__":
-    port = free_port()
-    with panel_serve("dsph_explorer/serve.py", port) as server, chromium() as browser:
-        first = Tab(browser, f"http://localhost:{port}/serve")
-        first.column("sky", "stars")
-        first.page.context.close()
-        row("", "median", "95%", "worst", "peak memory", f"after closing (one tab: {megabytes(server):.0f} MB)")
-        for with_mocks in (False, True):
-            lesson(browser, server, port, with_mocks)
+    run(1, pace=0)  # compiles the kernels, as `dsph-explorer warm` would have. The class gets a fresh server.
+    times, peak_mb, errors = run(int(sys.argv[1]) if sys.argv[1:] else 30, pace=1)
+    row("what", "count", "median", "95%", "worst")
+    row(*["---"] * 5)
+    for kind in (PAGE, SLIDER, DURING_MOCKS, MOCKS, DOWNLOAD):
+        details = {detail: values for (each, detail), values in times.items() if each == kind}
+        lines = {f"**{kind}**": [value for values in details.values() for value in values]}
+        for name, values in (lines | (details if len(details) > 1 else {})).items() if details else ():
+            row(name, len(values), *map(pretty, np.quantile(values, [0.5, 0.95, 1])))
+    print(f"\nThe server and its workers held at most {peak_mb:.0f} MB. Errors: {'; '.join(errors) or 'none'}.")

@@ -71,10 +71,10 @@ def running(*arguments, port, env=None, cwd=ROOT, log=None):
         process.wait(30)
 
 
-def panel_serve(script, port, *options):
+def panel_serve(script, port, *options, log=None):
     """`running` for `panel serve` on loopback."""
     origin = ["--address", "127.0.0.1", "--port", port, "--allow-websocket-origin", f"localhost:{port}"]
-    return running("-m", "panel", "serve", script, *origin, *options, port=port)
+    return running("-m", "panel", "serve", script, *origin, *options, port=port, log=log)
 
 
 @contextmanager
