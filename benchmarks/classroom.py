@@ -27,7 +27,7 @@ from driving import free_port, panel_serve
 
 ARRIVAL_S, THINK_S, PING_S, PATIENCE_S = 10.0, 3.0, 2.0, 150.0
 PAGE, SLIDER, DURING_MOCKS = "a populated page", "a slider or a prior, to the first picture", "the same, while mocks run"
-MOCKS, DOWNLOAD = "everyone's mocks", "everyone's download"
+BUTTON, MOCKS, DOWNLOAD = "a button, to the first picture", "everyone's mocks", "everyone's download"
 
 
 class Student:
@@ -129,7 +129,7 @@ class Student:
         await self.move("beta", 0.3, 0.9, 2)
         await self.turn("substructure", source="sim:ursa_minor")
         for label in ("Plant at the centre", "Unplant"):
-            await self.do((SLIDER, "planting"), do="press", label=label)
+            await self.do((BUTTON, label), do="press", label=label)
         await self.move("search_sigma_secondary_kms", 0.3, 0.7, 2)
         await self.turn("significance")
 
@@ -203,7 +203,7 @@ if __name__ == "__main__":
     times, peak_mb, errors = run(int(sys.argv[1]) if sys.argv[1:] else 30, pace=1)
     row("what", "count", "median", "95%", "worst")
     row(*["---"] * 5)
-    for kind in (PAGE, SLIDER, DURING_MOCKS, MOCKS, DOWNLOAD):
+    for kind in (PAGE, SLIDER, DURING_MOCKS, BUTTON, MOCKS, DOWNLOAD):
         details = {detail: values for (each, detail), values in times.items() if each == kind}
         lines = {f"**{kind}**": [value for values in details.values() for value in values]}
         for name, values in (lines | (details if len(details) > 1 else {})).items() if details else ():

@@ -20,20 +20,12 @@ SPECIAL_CONTROLS: dict[str, dict[str, Any]] = {
     FIND: {"kind": "field", "label": "Select a star by ID"},
     UPLOAD: {"kind": "upload", "label": "Add catalogues…"},
 }
-# Until every page declares its tab.
-_PLACES = {
-    "data": ("Data", 0), "membership": ("Members", 0), "joint": ("Members", 1), "methods": ("Members", 2),
-    "mass": ("Mass", 0), "posterior": ("Mass", 1), "populations": ("Mass", 2), "compare": ("Census", 0),
-}  # fmt: skip
 
 
 def pages_by_tab(pages: Mapping[str, Page]) -> dict[str, list[str]]:
     """The keys of the pages under each tab, both in order."""
-    places = {
-        key: (page.tab, page.rank) if page.tab else _PLACES.get(key, ("Substructure", 0)) for key, page in pages.items()
-    }
-    ranked = sorted(pages, key=lambda key: places[key][1])
-    tabs: dict[str, list[str]] = {tab: [key for key in ranked if places[key][0] == tab] for tab in TAB_ORDER}
+    ranked = sorted(pages, key=lambda key: pages[key].rank)
+    tabs: dict[str, list[str]] = {tab: [key for key in ranked if pages[key].tab == tab] for tab in TAB_ORDER}
     return {tab: keys for tab, keys in tabs.items() if keys}
 
 

@@ -182,7 +182,7 @@ class ReaderForm:
 
     def _open_table(self, origin: _Origin, kept_fields: frozenset[str], explorer: Explorer) -> None:
         self._values = BLANK | {name: self._values[name] for name in (*ABOUT_FETCHING, *kept_fields)}
-        self._origin, self._raw = origin, None
+        self._origin, self._raw, self._unread = origin, None, frozenset()
         self._take(origin)
         self.read(explorer)
 

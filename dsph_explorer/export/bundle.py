@@ -20,7 +20,6 @@ from dsph_explorer.export import tables
 from dsph_explorer.plots import paper
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
-from dsph_explorer.state import mass, posterior, substructure
 from dsph_explorer.state.jobs import Job
 from dsph_explorer.state.saving import SETTINGS_NAME, settings_file
 from dsph_explorer.state.snapshot import Snapshot
@@ -43,15 +42,6 @@ main(["run", str(here / "settings.json"), "--output", str(here / "regenerated.zi
 '''
 
 
-# Until every page declares its results.
-_UNDECLARED: dict[str, dict[str, Callable[[Snapshot], object]]] = {
-    "membership": {"profile": lambda snapshot: snapshot.profile(snapshot.as_published)},
-    "mass": {"halo_best_fit": lambda s: mass.best_fit(s, "halo"), "mond_best_fit": lambda s: mass.best_fit(s, "mond")},
-    "posterior": {"posterior": lambda s: posterior.fit(s)},
-    "substructure": {"substructure": lambda s: substructure.detection(s)},
-}
-
-
 def with_jobs_run(snapshot: Snapshot, names: list[str]) -> Snapshot:
     """The snapshot with these long jobs done, in this process."""
     tasks = {name: TASKS[name](snapshot) for name in names}
@@ -59,13 +49,7 @@ def with_jobs_run(snapshot: Snapshot, names: list[str]) -> Snapshot:
 
 
 def _saved_pages(snapshot: Snapshot) -> dict[str, Page]:
-    pages = {
-        key: replace(page, results=_UNDECLARED[key], is_always_saved=True)
-        if key in _UNDECLARED and not page.results
-        else page
-        for key, page in all_pages().items()
-    }
-    return {key: page for key, page in pages.items() if page.is_always_saved or key in snapshot.pages_seen}
+    return {key: page for key, page in all_pages().items() if page.is_always_saved or key in snapshot.pages_seen}
 
 
 def _each(snapshot: Snapshot, steps: Mapping[str, Callable[[Snapshot], T]]) -> tuple[dict[str, T], dict[str, str]]:

@@ -55,7 +55,8 @@ def _columns(layer: Layer) -> dict[str, Column]:
 def _axis(axis: Axis) -> dict[str, Any]:
     if not (math.isfinite(axis.low) and math.isfinite(axis.high)):
         raise ValueError(f"The axis {axis.label!r} has no finite limits.")
-    ticks = None if axis.marks is None else [(float(at), text) for at, text in axis.marks.items()]
+    # In order, or Bokeh takes the labels to overlap and drops them.
+    ticks = None if axis.marks is None else sorted((float(at), text) for at, text in axis.marks.items())
     return {"label": axis.label, "low": float(axis.low), "high": float(axis.high), "log": axis.log, "ticks": ticks}
 
 
