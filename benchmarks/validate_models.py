@@ -44,7 +44,7 @@ def moments(rng):
     for key, kind in TRACERS.items():
         spaces = [build_space(SCULPTOR, law, tracer=key, anisotropy="flexible", size_error=True) for law in GRAVITIES]
         worst = np.max([errors(space, 4, rng) for space in spaces], axis=0)
-        row(f"{kind.label}, every gravity", 4 * len(spaces), *(f"{error:.0e}" for error in worst))
+        row(f"{kind.label}, every gravity", 4 * len(spaces), *(f"{error:.1e}" for error in worst))
     for name, options in {
         "flexible halo and β(r)": {},
         "NFW, constant β from −3 to 0.9": {"gravity": "nfw"},
@@ -53,7 +53,7 @@ def moments(rng):
         "flexible, β′ scaled": {"beta_prime": "scaled"},
         "flexible, β′(r) free": {"beta_prime": "flexible"},
     }.items():
-        row(name, 60, *(f"{error:.0e}" for error in errors(build_space(SCULPTOR, size_error=True, **options), 60, rng)))
+        row(name, 60, *(f"{error:.1e}" for error in errors(build_space(SCULPTOR, size_error=True, **options), 60, rng)))
 
 
 def simulated_lists(rng):
