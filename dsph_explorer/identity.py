@@ -6,7 +6,7 @@ listed by hand, so a new option cannot be forgotten.
 
 import hashlib
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from numbers import Integral, Real
@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from dsph_explorer.caching import cached
 from dsph_explorer.progress import OnProgress, ignore_progress
 
 Data = TypeVar("Data")
@@ -115,4 +116,10 @@ class Spec(Generic[Data, Result]):
 
     def key(self, data: Data) -> str:
         """The identity of ``run(data)``: equal keys mean equal numbers."""
-        return digest(self, data)
+        return digest(_spec_digest(self), data)
+
+
+@cached(1024)
+def _spec_digest(spec: Hashable) -> str:
+    """Each frame asks for the same few keys many times over."""
+    return digest(spec)

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 
 import dsph_explorer as de
+from dsph_explorer.models.anisotropy import ANISOTROPIES
+from dsph_explorer.models.gravity import GRAVITIES
+from dsph_explorer.models.tracers import TRACERS
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -30,6 +33,16 @@ def _empty_download_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DSPH_EXPLORER_CACHE", str(tmp_path_factory.mktemp("downloads")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _only_the_built_in_models():
+    """A model that one test defines is not in the next one's menus."""
+    registries = [(registry, dict(registry)) for registry in (GRAVITIES, TRACERS, ANISOTROPIES)]
+    yield
+    for registry, built_in in registries:
+        registry.clear()
+        registry.update(built_in)
 
 
 @pytest.hookimpl(wrapper=True)

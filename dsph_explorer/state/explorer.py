@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dsph_explorer.analysis.dispersion import DispersionProfile
+from dsph_explorer.analysis.mass.binned import BinnedFit
 from dsph_explorer.analysis.mass.unbinned import PosteriorFit
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.analysis.populations.result import Populations
@@ -241,8 +242,8 @@ class Explorer(Settings):
         return mass.slider_model(self._snapshot, "mond")
 
     @property
-    def fit(self) -> PosteriorFit:
-        """What `fit_jeans` gives for these choices."""
+    def fit(self) -> PosteriorFit | BinnedFit:
+        """What `fit_jeans` gives for these choices: a binned fit if `as_published` is set."""
         return posterior.fit(self._snapshot)
 
     @property

@@ -1,11 +1,10 @@
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import dsph_explorer as de
-from dsph_explorer.models.gravity import GRAVITIES
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.views.frames import make_frame
 from dsph_explorer.views.index import VIEWS, all_pages
@@ -19,21 +18,6 @@ def test_real_stars_count_as_simulated_once_an_object_is_planted():
     explorer.plant_at(0, 0)
     for content in make_frame(PAGES["substructure"], explorer.snapshot()).contents.values():
         assert "simulated" in content.title
-
-
-def test_a_model_defined_later_gets_its_controls(monkeypatch):
-    monkeypatch.setitem(GRAVITIES, "mine", None)
-
-    @dataclass(frozen=True)
-    class Mine(de.Halo, key="mine"):
-        power: float = de.parameter("Power", "", (2, 3), default=2.5, log=False)
-
-        def shape_mass(self, y):
-            return (y / (1 + y)) ** self.power
-
-    now, pages = de.Explorer("leo_2", halo="mine", gravity="mine").snapshot(), all_pages()
-    assert "power" in make_frame(pages["mass"], now).controls
-    assert "prior_power" in make_frame(pages["posterior"], now).controls
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -10,7 +10,6 @@ import pytest
 import dsph_explorer as de
 from dsph_explorer.data.catalog import ANNOTATIONS
 from dsph_explorer.identity import digest
-from dsph_explorer.models.gravity import GRAVITIES
 from dsph_explorer.state import mass, posterior, substructure
 from dsph_explorer.state.cache import Cache
 from dsph_explorer.state.tasks import TASKS
@@ -20,7 +19,7 @@ RESULTS = {
     "members": lambda snapshot: snapshot.members,
     "profile": lambda snapshot: snapshot.profile(snapshot.as_published),
     "binned fit": lambda snapshot: mass.best_fit(snapshot, "halo"),
-    "fit": posterior.fit,
+    "fit": posterior.star_fit,
     "detection": substructure.detection,
 }
 
@@ -111,7 +110,7 @@ def test_a_digest_tells_values_apart_and_is_the_same_in_another_process():
     assert elsewhere.strip() == digest(de.NFW(1, 2), {"a", "b"})
 
 
-def test_a_halo_that_is_defined_again_is_fitted_again(monkeypatch):
+def test_a_halo_that_is_defined_again_is_fitted_again():
     def m300_with(power):
         @dataclass(frozen=True)
         class Mine(de.Halo, key="mine"):
@@ -121,7 +120,6 @@ def test_a_halo_that_is_defined_again_is_fitted_again(monkeypatch):
         explorer = de.Explorer("leo_2", gravity="mine", halo="mine", method="clip")
         return explorer.fit.m300_msun, explorer.halo_model.m300_msun
 
-    monkeypatch.setitem(GRAVITIES, "mine", None)
     assert np.all(np.not_equal(m300_with(2), m300_with(3)))
 
 
