@@ -25,14 +25,17 @@ from dsph_explorer.plots.chart import (
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.plots.labelling import labels_beside
 from dsph_explorer.plots.mass import Curve, Series, dispersions
+from dsph_explorer.wording import mass_text, scientific_text
 
 
 def star_mass_spread(extent: Extent, fits: Sequence[BinnedFit]) -> Chart:
     """Fig. 13: one profile and its best fit for each of three star masses."""
     series, curves = {}, {}
     for k, (fit, colour) in enumerate(zip(fits, (GREEN, RED, BLUE), strict=True)):
-        found = f"M/L {fit.mass_to_light:.2f}" if "mass_to_light" in fit.intervals else f"M300 {fit.m300_msun:.2g}"
-        series[f"m = {fit.members.star_mass_msun:.3g}: {found}"] = Series(fit.profile, colour)
+        found = (
+            f"M/L {fit.mass_to_light:.2f}" if "mass_to_light" in fit.intervals else f"M300 {mass_text(fit.m300_msun)}"
+        )
+        series[f"m = {scientific_text(fit.members.star_mass_msun or 0)}: {found}"] = Series(fit.profile, colour)
         curves[f"_{k}"] = Curve(fit.model, colour)
     return dispersions("Three star masses", extent, series, curves)
 

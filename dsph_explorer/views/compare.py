@@ -1,10 +1,9 @@
 """The comparison of five galaxies in Serra et al., and with it the pages of the Census tab."""
 
-from functools import partial
-
 from dsph_explorer.plots import compare as plots
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.state import compare, mass
+from dsph_explorer.state.membership import front_page
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views.base import Page, Section, View
 from dsph_explorer.views.census import VIEWS as CENSUS_VIEWS
@@ -84,7 +83,7 @@ def pages() -> dict[str, Page]:
         "The paper's five",
         ["m300 m300 m300 mond_ml mond_ml mond_ml", "census census spread spread chi2_surface chi2_surface"],
         sidebar,
-        partial(applies, only_held=True),
+        lambda snapshot: applies(front_page(snapshot), only_held=True),
         has_draft=True,
         tab="Census",
         rank=1,
