@@ -238,6 +238,8 @@ DATES = Time(59000.25 + 37 * np.arange(16), format="mjd")
     [
         ("MJD", DATES.mjd, 0),
         ("HJD", DATES.jd, 0),
+        ("MJD", [f"{day:,}" for day in DATES.mjd], 0),
+        ("JD", [f"{day:_}".replace(".", ",").replace("_", ".") for day in DATES.jd], 0),
         ("HJD-2450000", DATES.jd - 2450000, 0),
         ("BJD - 2457000", DATES.jd - 2457000, 0),
         ("HJD", DATES.jd - 2450000, 0),

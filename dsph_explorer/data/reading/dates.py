@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
-from astropy.table import Table
+from astropy.table import Column, Table
 
 from dsph_explorer.data.reading.names import split_name
 from dsph_explorer.data.reading.values import as_numbers_or_nan, as_text, without_sentinels
@@ -22,6 +22,8 @@ USUAL_JD_OFFSET = 2_450_000
 # A spreadsheet counts days from 1899-12-30. Day 50,000 is in 2036, and as an MJD it would be in 1995.
 MJD_AT_SPREADSHEET_ZERO, LAST_SPREADSHEET_DAY = 15_018, 50_000
 DATE_ORDERS = {"dmy": True, "mdy": False}
+# With a point, as in 59.000, it may as well be a shortened Julian date, unless a decimal comma follows.
+_GROUPED = re.compile(r"((?:[3-7]\d|2\D4\d\d)([,'’\s]|\.(?=.*,))\d{3})(?:(?!\2)[.,](\d+))?")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d{2,4}\b.*")
 
 
@@ -53,6 +55,15 @@ def _from_numbers(numbers: Array, name: str) -> Array:
     if typical > 1e8:
         return MJD_AT_UNIX_ZERO + numbers / SECONDS_PER_DAY
     return np.where(numbers > JD_AT_MJD_ZERO, numbers - JD_AT_MJD_ZERO, numbers)
+
+
+def _ungrouped(column: Column) -> Column:
+    """Julian dates without the marks that a spreadsheet puts between thousands, as in 59,000.25."""
+    if column.dtype.kind not in "OSU":
+        return column
+    found = [(cell, _GROUPED.fullmatch(cell)) for cell in as_text(column).tolist()]
+    cells = [re.sub(r"\D", "", match[1]) + "." + (match[3] or "0") if match else cell for cell, match in found]
+    return Column(cells, column.name)
 
 
 def _is_day_first(cells: list[str], name: str, order: str | None) -> bool:
@@ -115,7 +126,7 @@ def as_mjd(table: Table, name: str, order: str | None = None) -> Array:
     AmbiguousDates
         If neither `order` nor the dates themselves say whether the day comes first.
     """
-    numbers = without_sentinels(as_numbers_or_nan(table[name]))
+    numbers = without_sentinels(as_numbers_or_nan(_ungrouped(table[name])))
     mjd = _from_numbers(numbers, name)
     if table[name].dtype.kind not in "fiub" and np.isnan(numbers).any():
         mjd = np.where(np.isnan(numbers), _from_text(as_text(table[name]), name, order), mjd)
