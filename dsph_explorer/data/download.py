@@ -261,5 +261,16 @@ def fetch(
 
 
 def example(galaxy: str) -> Catalog:
-    """A dwarf's published catalogue if it has been fetched, and otherwise a simulated one. It needs no network."""
+    """A dwarf's published catalogue if it has been fetched, and otherwise a simulated one. It needs no network.
+
+    Parameters
+    ----------
+    galaxy : str
+        Its key or name.
+
+    Returns
+    -------
+    Catalog
+        `is_simulated` says which it is.
+    """
     return fetch(galaxy) if cache_path(get_galaxy(galaxy).key).exists() else simulate(galaxy, seed=1)
