@@ -63,7 +63,7 @@ def compare_j(table):
         )
     within = [int((np.abs(pulls) <= level).sum()) for level in (1, 2)]
     print(f"\nOf {len(pulls)}, {within[0]} are within the combined 1σ and {within[1]} within 2σ.", end=" ")
-    print(f"{int(np.isinf(pulls).sum())} of the rest are limits here.", end=" ")
+    print(f"Only a limit here: {int(np.isinf(pulls).sum())}.", end=" ")
     print(f"The median offset is {np.median(offsets):+.2f} dex.\n")
 
 
