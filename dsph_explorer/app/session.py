@@ -49,14 +49,16 @@ class Session(Presenter):
 
     def __init__(self, explorer: Explorer, pages: Mapping[str, Page], height: str) -> None:
         self.outlets: list[Callable[[bytes], None]] = []
+        self._posting = threading.Lock()
         self.transfers = Transfers(self._post)
         self._heard_at = -np.inf
         self._form: ReaderForm | None = None
         super().__init__(explorer, pages, Screen(self._post), height)
 
     def _post(self, message: bytes) -> None:
-        for outlet in self.outlets:
-            outlet(message)
+        with self._posting:  # some outlets send a message in several fragments
+            for outlet in self.outlets:
+                outlet(message)
 
     def is_watched(self) -> bool:
         """Whether a browser has been heard from lately."""

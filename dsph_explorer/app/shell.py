@@ -8,6 +8,7 @@ from typing import Any
 import panel as pn
 import param
 from panel.custom import JSComponent
+from panel.models.esm import ESMEvent
 
 from dsph_explorer.app import hosting
 from dsph_explorer.app.dashboard import Dashboard
@@ -38,7 +39,15 @@ class ExplorerPane(JSComponent):
         super().__init__(host=host, sizing_mode="stretch_width", margin=0, **params)
         self._session, self._line = session, None
         self.explorer = session.explorer
-        session.outlets.append(self._send_msg)
+        session.outlets.append(self._post)
+
+    def _post(self, message: bytes) -> None:
+        if pn.config.comms not in ("vscode", "ipywidgets"):
+            return self._send_msg(message)
+        # In a layout that goes through jupyter_bokeh, Panel 1.9 would address a document that does not hold the model.
+        for model, _ in list(self._models.values()):
+            if model.document:
+                model.document.callbacks.send_event(ESMEvent(model, message))
 
     def _handle_msg(self, text: str) -> None:
         self._session.receive(text)

@@ -86,6 +86,7 @@ def test_panels_ipywidgets_and_python_share_one_state_across_a_reload(notebook, 
     tab.settle()
     execute(tab, "assert explorer.star_mass_msun == 20000")
     handle = tab.page.locator(".widget-slider .noUi-handle")
+    tab.until("() => !named('lost')")
     tab.changes(*TREE, lambda: [handle.press("ArrowRight") for _ in range(10)])
     tab.page.wait_for_timeout(1000)
     tab.settle()
@@ -151,6 +152,7 @@ def test_a_panel_works_inside_panels_own_layouts(notebook, comms):
     command(tab, "notebook:run-cell")
     tab.changes(*TREE, lambda: tab.press("star_mass_msun", times=5))
     tab.changes(*TREE, lambda: execute(tab, "explorer.star_mass_msun = 12345"))
+    tab.outside = [address for address in tab.outside if ".css" not in address]  # jupyter_bokeh's style sheets
     shut_down(tab)
 
 
