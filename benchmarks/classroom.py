@@ -13,6 +13,7 @@ import tempfile
 import time
 import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -26,7 +27,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
 from driving import free_port, panel_serve
 
 ARRIVAL_S, THINK_S, PING_S, PATIENCE_S = 10.0, 3.0, 2.0, 150.0
-PAGE, SLIDER, DURING_MOCKS = "a populated page", "a slider or a prior, to the first picture", "the same, while mocks run"
+PAGE, SLIDER, DURING_MOCKS = (
+    "a populated page",
+    "a slider or a prior, to the first picture",
+    "the same, while mocks run",
+)
 BUTTON, MOCKS, DOWNLOAD = "a button, to the first picture", "everyone's mocks", "everyone's download"
 
 
@@ -123,10 +128,14 @@ class Student:
         await self.move("star_mass_msun", 0.3, 0.8, 4)
         await self.turn("methods")
         await self.move("foreground_fraction", 0.3, 0.9, 3)
-        await self.turn("mass")
+        await self.turn("joint", source="sim:segue_1")
+        await self.move("binary_fraction", 0.1, 0.9, 2)
+        await self.turn("mass", source="sim:carina")
         await self.move("rho_msun_pc3", 0.3, 0.7, 2)
         await self.do(None, do="press", label="Pin curves")
         await self.move("beta", 0.3, 0.9, 2)
+        await self.turn("posterior", source="mystery")
+        await self.move("prior_beta", 0.6, 0.95, 3)
         await self.turn("substructure", source="sim:ursa_minor")
         for label in ("Plant at the centre", "Unplant"):
             await self.do((BUTTON, label), do="press", label=label)
@@ -143,10 +152,9 @@ class Student:
         while not everyone_is_done():
             await self.move("star_mass_msun", 0.3, 0.8, kind=DURING_MOCKS)
 
-    async def weigh(self):
+    async def return_to_mystery(self):
         await asyncio.sleep(self.pace * self.rng.uniform(0, ARRIVAL_S))
         await self.turn("posterior", source="mystery")
-        await self.move("prior_beta", 0.6, 0.95, 3)
 
     async def download(self):
         start = time.perf_counter()
@@ -156,11 +164,17 @@ class Student:
         assert "posterior" in json.loads(zipfile.ZipFile(io.BytesIO(self.file)).read("results.json"))
 
 
+def megabytes(server):
+    """Of the server and its workers. Where the system can tell, a library that they share counts once."""
+    usages = [each.memory_full_info() for each in (server, *server.children(recursive=True))]
+    return sum(getattr(usage, "pss", usage.rss) for usage in usages) / 1e6
+
+
 async def watch_memory(server, readings):
     while True:
-        processes = [server, *server.children(recursive=True)]
-        readings.append(sum(each.memory_info().rss for each in processes if each.is_running()) / 1e6)
-        await asyncio.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            readings.append(await asyncio.to_thread(megabytes, server))
+        await asyncio.sleep(2)
 
 
 async def lab(port, server, size, pace=1.0):
@@ -182,7 +196,7 @@ async def lab(port, server, size, pace=1.0):
     # Everyone presses Null mocks at the same moment, and later Download.
     start = time.perf_counter()
     await asyncio.gather(*(mocks_then_sliders(student, start) for student in students))
-    await asyncio.gather(*(student.weigh() for student in students))
+    await asyncio.gather(*(student.return_to_mystery() for student in students))
     await asyncio.gather(*(student.download() for student in students))
     for task in (watcher, *(task for student in students for task in student.tasks)):
         task.cancel()

@@ -1,4 +1,7 @@
-"""The server's share of every page: opening it, and its slowest slider. About a minute."""
+"""The server's share of every page: its first picture for new stars, and for its slowest slider. A few minutes.
+
+`python benchmarks/pages.py [STARS...]`
+"""
 
 import sys
 from dataclasses import replace
@@ -7,13 +10,21 @@ import numpy as np
 from common import once, pretty, row
 
 import dsph_explorer as de
+from dsph_explorer.app import parts
+from dsph_explorer.state.cache import RESULTS
 from dsph_explorer.state.controls import Shown
 from dsph_explorer.views.frames import make_frame
-from dsph_explorer.views.index import all_pages
+from dsph_explorer.views.index import VIEWS, all_pages
 
 
 def first_picture(page, explorer):
-    frame, time_s = once(lambda: make_frame(page, replace(explorer.snapshot(), is_draft=page.has_draft)))
+    def draw():
+        frame = make_frame(page, replace(explorer.snapshot(), is_draft=parts.has_draft(page)))
+        for name, content in frame.contents.items():
+            parts.card(name, VIEWS[name], content)
+        return frame
+
+    frame, time_s = once(draw)
     assert not frame.errors, frame.errors
     return frame, time_s
 
@@ -25,6 +36,7 @@ def nudged(shown: Shown):
 
 
 def times(key, page, stars):
+    RESULTS.clear()
     explorer = de.Explorer(stars, page=key)
     frame, opening_s = first_picture(page, explorer)
     moves = {}
@@ -33,14 +45,15 @@ def times(key, page, stars):
             explorer.update(**{name: nudged(shown)})
             moves[name] = first_picture(page, explorer)[1]
             explorer.reset(name)
-            first_picture(page, explorer)
     slowest = max(moves, key=moves.get, default=None)
     return pretty(opening_s) + (f"; {pretty(moves[slowest])} ({slowest})" if slowest else "")
 
 
 if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or [200, 2600, 26_000]
-    row("page: opening; slowest slider", *sizes)
+    sizes = [int(size) for size in sys.argv[1:]] or [30, 300, 2600, 26_000]
+    row("page: first picture; slowest slider", *sizes)
+    row(*["---"] * (1 + len(sizes)))
     for key, page in all_pages().items():
-        first_picture(page, de.Explorer("leo_2"))
-        row(page.title, *(times(key, page, de.simulate("sculptor", 11, n_stars=size)) for size in sizes))
+        first_picture(page, de.Explorer("leo_2", two_populations=True, page=key))
+        galaxies = (de.simulate("sculptor", 11, n_stars=size, populations=2) for size in sizes)
+        row(f"{page.tab}: {page.title}", *(times(key, page, stars) for stars in galaxies))

@@ -15,6 +15,8 @@ from dsph_explorer.state.explorer import Explorer
 
 
 class _Control:
+    """One setting's row."""
+
     def __init__(self, explorer: Explorer, name: str, message: w.HTML) -> None:
         self.explorer, self.name, self.message, self.is_showing = explorer, name, message, False
         setting = choose("setting", name, explorer.declared)

@@ -39,6 +39,11 @@ def tab_rows(pages: Mapping[str, Page], key: str) -> Parts:
     }
 
 
+def has_draft(page: Page) -> bool:
+    """Whether a page's first picture is rough, or lacks a slow view."""
+    return page.has_draft or any(VIEWS[name].is_slow for name in page.view_names if name in VIEWS)
+
+
 def control_name(control: Control) -> str:
     """What the browser calls a control."""
     return control if isinstance(control, str) else " | ".join(button.label for button in control)

@@ -196,7 +196,7 @@ class Presenter:
             self.screen.clear("card/", "control/", ANSWER)
             self.screen.put(page=self.outline(page, snapshot), outdated=self._outdated)
             self._announce(self, None)
-        has_draft = not is_news and (page.has_draft or any(VIEWS[n].is_slow for n in page.view_names if n in VIEWS))
+        has_draft = not is_news and parts.has_draft(page)
         is_arrival = is_new_page or before is None or before.source != snapshot.source
         is_for_job = is_news and before is not None and before.selected == snapshot.selected
         urgency = Urgency.NEW_PAGE if is_arrival or is_for_job else Urgency.SLIDER

@@ -3,7 +3,7 @@
 import os
 import sys
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import panel as pn
 import param
@@ -21,6 +21,9 @@ from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views.base import Control, Page
 from dsph_explorer.views.index import VIEWS, all_pages
 
+if TYPE_CHECKING:
+    from dsph_explorer.app import notebook
+
 
 class ExplorerPane(JSComponent):
     """A Panel object that shows a page. It is servable, goes in Panel's layouts, and shows in any notebook.
@@ -37,7 +40,8 @@ class ExplorerPane(JSComponent):
     def __init__(self, session: Session, **params: Any) -> None:
         host = "notebook" if "ipykernel" in sys.modules and not _is_served() else "server"
         super().__init__(host=host, sizing_mode="stretch_width", margin=0, **params)
-        self._session, self._line = session, None
+        self._session = session
+        self._line: notebook.Line | None = None
         self.explorer = session.explorer
         session.outlets.append(self._post)
 

@@ -1,26 +1,29 @@
 """The dashboard, which opens when no subcommand is given, and `warm`."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import Any
 
 from dsph_explorer.cli.common import Arguments, Commands, add_command
 
-if TYPE_CHECKING:
-    pass
+# Between them they use every kernel: a classical dwarf with two populations, and an ultra-faint with repeat spectra.
+WARMING_GALAXIES: tuple[dict[str, Any], ...] = ({"stars": "leo_2", "two_populations": True}, {"stars": "segue_1"})
 
 
 def warm(args: Arguments) -> None:
-    import dsph_explorer as de
+    """Work out every page, which compiles its kernels and stores them."""
+    from dsph_explorer.state.explorer import Explorer
+    from dsph_explorer.views.frames import make_frame
+    from dsph_explorer.views.index import all_pages
 
-    stars = de.simulate("leo_2")
-    de.fit_jeans(de.find_members(stars))
-    de.compare_methods(stars)
-    de.detect(stars)
-    de.kinematic_maps(stars)
+    for settings in WARMING_GALAXIES:
+        snapshot = Explorer(**settings).snapshot()
+        for key, page in all_pages().items():
+            make_frame(page, snapshot.changed(page=key))
     print("The kernels are compiled.")
 
 
 def dashboard(args: Arguments) -> None:
+    """Serve the dashboard until interrupted."""
     from dsph_explorer.app.launch import serve
 
     serve(args.port, not args.no_browser, args.prefix, args.allow_origin)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dsph_explorer.units import Array
+from dsph_explorer.wording import power_of_ten
 
 # After Okabe and Ito's colour-blind-safe set, and legible on both light and dark backgrounds.
 BLUE, ORANGE, RED, GREEN, PINK, SKY, GREY = (
@@ -36,14 +37,23 @@ WARM = ramp(ORANGE + "00", ORANGE + "c0", RED + "e0")
 SEQUENTIAL = ramp("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
 DIVERGING = ramp("#2166ac", "#92c5de", "#f0f0f0", "#f4a582", "#b2182b")
 
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
 Dash = Literal["solid", "dashed", "dotted"]
 
 
 @dataclass(frozen=True)
 class Axis:
-    """`low` above `high` reverses it."""
+    """One axis of a chart.
+
+    Attributes
+    ----------
+    label : str
+        With its unit.
+    low, high : float
+        Its ends. `low` above `high` reverses it.
+    log : bool
+    ticks : mapping of float to str, optional
+        Places and their labels, where round numbers will not do.
+    """
 
     label: str
     low: float
@@ -61,12 +71,12 @@ class Axis:
             return {
                 lead * 10.0**k: f"{lead * 10.0**k:g}" for k in powers for lead in ((1, 3) if len(powers) < 5 else (1,))
             }
-        return {10.0**k: "10" + str(k).translate(_RAISED) for k in powers}
+        return {10.0**k: power_of_ten(k) for k in powers}
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """NaN lifts the pen."""
+    """A curve, in which NaN lifts the pen. Like every layer, it is in the key if it has a label."""
 
     x: ArrayLike
     y: ArrayLike
@@ -118,6 +128,7 @@ class Stars:
 
     @property
     def is_continuous(self) -> bool:
+        """Whether the palette is a ramp, and not a few kinds."""
         return len(self.palette) > 16
 
 
@@ -135,12 +146,15 @@ class Image:
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
+        """The outer edges of the cells: left, right, bottom and top."""
         dx, dy = (self.x[1] - self.x[0]) / 2, (self.y[1] - self.y[0]) / 2
         return self.x[0] - dx, self.x[-1] + dx, self.y[0] - dy, self.y[-1] + dy
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
+    """Words at places in the chart."""
+
     x: ArrayLike
     y: ArrayLike
     text: Sequence[str]
@@ -164,6 +178,8 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text, beneath any warnings and above any remarks."""
+
     title: str
     rows: Sequence[Sequence[str]]
     header: Sequence[str] = ()
@@ -196,6 +212,7 @@ def steps(edges: Array, heights: Array) -> tuple[Array, Array]:
 
 
 def circle(x: float, y: float, radius: float) -> Array:
+    """The outline of a circle, of shape (points, 2)."""
     angle = np.linspace(0, 2 * np.pi, 49)
     return np.column_stack([x + radius * np.cos(angle), y + radius * np.sin(angle)])
 

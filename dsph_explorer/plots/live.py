@@ -70,7 +70,7 @@ def describe(chart: Chart) -> tuple[dict[str, Any], dict[str, Column]]:
     columns : dict of str to array
         The data, under "layer/column".
     """
-    layers, columns = [], {}
+    layers, columns = [], dict[str, Column]()
     for name, layer in chart.layers.items():
         data = _columns(layer)
         looks = {field.name: getattr(layer, field.name) for field in fields(layer) if field.name in LOOKS}

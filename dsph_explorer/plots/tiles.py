@@ -11,20 +11,27 @@ from dsph_explorer.inference.priors import LogUniform, Uniform
 from dsph_explorer.plots.chart import BLUE, GREY, RED, Area, Axis, Chart, Labels, Layer, Line, between, joined
 from dsph_explorer.units import Array
 
+# Cells along a tile, and its margin as a share of its side.
 CELLS, GAP = 24, 0.05
 CENTRES = (np.arange(CELLS) + 0.5) / CELLS
 # Cell centres, with one beyond each end so that contours close at the frame.
 PADDED = np.r_[0, CENTRES, 1]
 
+# The width of the middle quarter of a unit Gaussian.
+QUARTER_OF_GAUSSIAN = 0.637
+
 Draws = Mapping[str, Array]
 
 
 class Dimension(NamedTuple):
+    """One parameter's axis: its caption, and the prior whose quantiles are even along it."""
+
     label: str
     scale: Uniform
 
     @classmethod
     def around(cls, label: str, draws: Array, is_log: bool) -> "Dimension":
+        """An axis that just holds these draws."""
         low, high = np.quantile(draws, [0.002, 0.998])
         return cls(label, LogUniform(low / 1.2, high * 1.2) if is_log else Uniform(low - 0.05, high + 0.05))
 
@@ -45,7 +52,16 @@ def _histogram(*units: Array) -> Array:
         [(unit[inside] * CELLS).astype(np.intp).clip(0, CELLS - 1) for unit in units], len(units) * (CELLS,)
     )
     counts = np.bincount(cell, minlength=CELLS ** len(units)).reshape(len(units) * (CELLS,))
-    return gaussian_filter(counts + 1e-9, 0.8 if len(units) > 1 else 0.5, mode="reflect")
+    # Scott's rule, so that a wide posterior, with few draws in each cell, does not show their noise as structure.
+    distinct = max(len(np.unique(units[0])), 1)
+    widths = [max(0.5, CELLS * _spread(unit) * distinct ** (-1 / (4 + len(units)))) for unit in units]
+    return gaussian_filter(counts + 1e-9, widths, mode="reflect")
+
+
+def _spread(unit: Array) -> float:
+    """The standard deviation of a Gaussian that is as narrow as the densest quarter of the draws, which is one peak."""
+    ordered, quarter = np.sort(unit), max(len(unit) // 4, 1)
+    return float(np.min(ordered[quarter:] - ordered[:-quarter], initial=1)) / QUARTER_OF_GAUSSIAN
 
 
 def _inside(tile: float, unit: Array) -> Array:
@@ -73,7 +89,22 @@ def _corner_paths(units: list[Array]) -> tuple[list[Array], list[Array], list[Ar
 
 
 def corner(title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None) -> Chart:
-    """`check` is a second posterior, from nautilus, drawn in outline."""
+    """Every pair of parameters, with each one's marginal on the diagonal.
+
+    Parameters
+    ----------
+    title : str
+    dimensions : mapping of str to Dimension
+        The parameters to show, in order.
+    draws : mapping of str to array
+        Equally weighted samples.
+    check : mapping of str to array, optional
+        Those of a second posterior, from nautilus, which is drawn in outline.
+
+    Returns
+    -------
+    Chart
+    """
     count, scales = len(dimensions), list(dimensions.values())
     marginals, inner, outer = _corner_paths([d.scale.to_unit(draws[name]) for name, d in dimensions.items()])
     layers: dict[str, Layer] = {
@@ -103,7 +134,7 @@ def corner(title: str, dimensions: Mapping[str, Dimension], draws: Draws, check:
 def marginals(
     title: str, dimensions: Mapping[str, Dimension], draws: Draws, check: Draws | None = None, columns: int = 2
 ) -> Chart:
-    """Each axis is its prior's own coordinate, in which the prior is flat."""
+    """Each parameter's posterior over its prior, on an axis along which that prior is flat. See `corner`."""
     rows = -(-len(dimensions) // columns)
     fills, priors, checks, names, ends = [], [], [], [], []
     for k, (name, dimension) in enumerate(dimensions.items()):

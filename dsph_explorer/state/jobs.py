@@ -21,7 +21,7 @@ import cloudpickle
 
 # Runs that go on side by side. Each worker holds about 200 MB.
 LANES = min(os.cpu_count() or 1, 4)
-# A run that has gone on this long gives up its lane and carries on beside it, so that nautilus keeps nobody waiting.
+# After this much processor time a run carries on beside the lanes, so that nautilus keeps nobody waiting.
 LONG_RUN_S = 20.0
 MOST_WORKERS = LANES + 2
 # A worker is kept this long for the next job, which is spared the seconds that importing and loading kernels take.
@@ -72,9 +72,11 @@ class _Run:
 
     def __init__(self, task: Task) -> None:
         self.task, self.jobs = task, list[Job]()
-        self.status, self.result, self.is_done = "", None, False
+        self.status, self.is_done = "", False
+        self.result: Any = None
         self.worker: subprocess.Popen[bytes] | None = None
-        self.started_at = 0.0
+        # The processor time that it had used at its last report.
+        self.used_s = 0.0
 
     def tell(self, status: str) -> None:
         self.status = status
@@ -89,7 +91,7 @@ class _Run:
             worker.stdin.write(cloudpickle.dumps(self.task.run))
             worker.stdin.flush()
             while True:
-                kind, content = cloudpickle.load(worker.stdout)
+                kind, content, self.used_s = cloudpickle.load(worker.stdout)
                 if kind != "progress":
                     self.result, self.status = (content, "done") if kind == "done" else (None, content)
                     self.is_done = kind == "done"
@@ -141,10 +143,10 @@ class _Queue:
         """Start the runs whose turn has come, and tell the others their places."""
         with self.lock:
             while self.waiting and len(self.running) < MOST_WORKERS:
-                if sum(time.monotonic() - run.started_at < LONG_RUN_S for run in self.running) >= LANES:
+                if sum(run.used_s < LONG_RUN_S for run in self.running) >= LANES:
                     break
                 run = self.waiting.pop(0)
-                run.started_at, run.status = time.monotonic(), "starting"
+                run.status = "starting"
                 self.running.append(run)
                 threading.Thread(target=self._compute, args=[run], daemon=True).start()
             moved = {run: ahead for ahead, run in enumerate(self.waiting) if run.status != _place_text(ahead)}

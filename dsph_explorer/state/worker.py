@@ -17,10 +17,10 @@ REPORT_EVERY_S = 0.4
 
 
 def _serve(channel: BinaryIO) -> None:
-    last_report = 0.0
+    last_report = start_s = 0.0
 
     def send(kind: str, content: Any) -> None:
-        channel.write(cloudpickle.dumps((kind, content)))
+        channel.write(cloudpickle.dumps((kind, content, time.process_time() - start_s)))
         channel.flush()
 
     def report(progress: Progress) -> None:
@@ -31,7 +31,9 @@ def _serve(channel: BinaryIO) -> None:
 
     while True:
         try:
-            send("done", cloudpickle.load(sys.stdin.buffer)(on_progress=report))
+            run = cloudpickle.load(sys.stdin.buffer)
+            start_s = time.process_time()
+            send("done", run(on_progress=report))
         except InputError as error:
             send("failed", str(error))
 

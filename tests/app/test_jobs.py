@@ -77,7 +77,7 @@ def test_identical_jobs_share_a_run_that_ends_with_the_last_of_them(tmp_path):
 
 
 def test_a_long_run_does_not_hold_the_queue(tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "LONG_RUN_S", 0.5)
+    monkeypatch.setattr(jobs, "LONG_RUN_S", 0.001)
     endless, short = held("a", tmp_path / "never"), held("b", tmp_path)
     assert short.has_ended.wait(120) and short.is_done and not endless.has_ended.is_set()
 
