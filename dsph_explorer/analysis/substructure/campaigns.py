@@ -177,6 +177,3 @@ def calibrate(
     """
     search = SearchSpec(cut, named_limits(priors), shape, perspective, search_recipe(as_published), seed=seed)
     return CalibrationSpec(search, kind, n_mocks).run(stars, on_progress, executor, checkpoint)
-
-
-from dsph_explorer.analysis.substructure.injections import injection_test, sensitivity_map  # noqa: E402, F401

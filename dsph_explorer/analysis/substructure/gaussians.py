@@ -15,11 +15,13 @@ from dsph_explorer.inference.posterior import effective_size, ln_sum_exp
 from dsph_explorer.kernels import mixtures as kernels
 from dsph_explorer.units import Array
 
-# About four points for each coefficient of a quadratic in twelve dimensions.
-DESIGN_POINTS = 384
-MOST_STEPS = 25
-# A step shorter than this many standard deviations is believed without a look along it.
-TRUSTED_STEP = 3.0
+MOST_STEPS = 12
+# In the posterior's standard deviations: a step that is taken without a look along it, and one that is the last.
+TRUSTED_STEP, SETTLED_STEP = 4.0, 2.0
+# In the prior's. Further than this the parameters' maps are far from linear.
+LONGEST_STEP = 1.5
+# One step may widen the Gaussian by 1 / √this.
+LEAST_CURVATURE = 0.3
 
 
 class Gaussian(NamedTuple):
@@ -51,47 +53,54 @@ class Gaussian(NamedTuple):
 
 
 @cache
-def _design(dimensions: int) -> tuple[Array, Array, Array]:
-    """Fixed standard normal points, and the matrices that turn values there into a gradient and a Hessian."""
-    half = np.random.default_rng(0).standard_normal((dimensions, DESIGN_POINTS // 2))
-    points, (rows, columns) = np.hstack([half, -half]), np.triu_indices(dimensions)
-    solver = np.linalg.pinv(np.vstack([points, points[rows] * points[columns], np.ones(DESIGN_POINTS)]).T)
-    hessian = np.zeros((dimensions, dimensions, DESIGN_POINTS))
-    hessian[rows, columns] = solver[dimensions:-1]
-    return points, solver[:dimensions], hessian + hessian.transpose(1, 0, 2)
+def _stencil(dimensions: int) -> tuple[Array, Array, Array]:
+    """Points for central differences, and the matrices that turn the values there into a gradient and a Hessian.
+
+    They lie one unit either way along each axis, and along the sum of each pair of axes.
+    """
+    unit, (rows, columns) = np.eye(dimensions), np.triu_indices(dimensions)
+    half = np.minimum(unit[:, rows] + unit[:, columns], 1)
+    points = np.hstack([half, -half, np.zeros((dimensions, 1))])
+    quadratic = np.vstack([points[rows] * points[columns], np.ones(points.shape[1])])
+    hessian = np.zeros((dimensions, dimensions, points.shape[1]))
+    hessian[rows, columns] = np.linalg.pinv(quadratic.T)[:-1]
+    on_axis = points * (np.abs(points).sum(axis=0) == 1)
+    return points, on_axis / 2, hessian + hessian.transpose(1, 0, 2)
 
 
 def fit_gaussian(ln_likelihood: Callable[[Array], Array], start: Gaussian) -> Gaussian:
-    """Approximate a posterior by Newton's method, on a quadratic fitted to points drawn from the last approximation.
+    """Approximate a posterior by Newton's method, with differences taken over one of its own standard deviations.
 
-    The derivatives are thus averages over the posterior's own width, and the fixed point is the Gaussian nearest to it
-    in Kullback-Leibler divergence. Unlike derivatives at the peak, they are not upset by kinks or rounding.
+    Unlike derivatives at the peak, those are not upset by kinks or by rounding.
 
     Parameters
     ----------
     ln_likelihood : callable
         Takes points of shape (dimensions, count). The prior is N(0, 1).
     start : Gaussian
-        A first guess, better too narrow than too wide.
+        A first guess.
     """
 
     def ln_posterior(normal: Array) -> Array:
         return ln_likelihood(normal) - 0.5 * (normal**2).sum(axis=0)
 
-    (mean, factor), (white, to_gradient, to_hessian) = start, _design(len(start.mean))
+    (mean, factor), (stencil, to_gradient, to_hessian) = start, _stencil(len(start.mean))
     for _ in range(MOST_STEPS):
-        values = ln_posterior(mean[:, None] + factor @ white)
-        values -= values.mean()
+        values = ln_posterior(mean[:, None] + factor @ stencil)
+        values -= values[-1]
+        inverse = np.linalg.inv(factor)  # from the prior's coordinates to the stencil's
         curvatures, axes = np.linalg.eigh(-to_hessian @ values)
-        curvatures = np.maximum(curvatures, 0.2)  # where it is flat or saddle-shaped, widen by steps
-        step = axes @ (to_gradient @ values @ axes / curvatures)
-        length = np.sqrt((step @ axes) ** 2 @ curvatures)
+        # Where it looks flat or saddle-shaped, widen by steps, and never beyond the prior's own width.
+        scaled = inverse.T @ axes * np.sqrt(np.maximum(curvatures, LEAST_CURVATURE))
+        precisions, axes = np.linalg.eigh(scaled @ scaled.T)
+        precisions = np.maximum(precisions, 1)
+        along_axes = to_gradient @ values @ inverse @ axes / precisions
+        step, length = axes @ along_axes, np.sqrt(along_axes**2 @ precisions)
         if length > TRUSTED_STEP:
-            shares = np.geomspace(1e-3, 2, 64)
-            step *= shares[np.argmax(ln_posterior(mean[:, None] + np.outer(factor @ step, shares)))]
-        scaled = factor @ axes / np.sqrt(curvatures)
-        mean, factor = mean + factor @ step, np.linalg.cholesky(scaled @ scaled.T)
-        if length < TRUSTED_STEP / 2 and curvatures[0] > 0.4 and curvatures[-1] < 2.5:
+            shares = np.geomspace(1e-3, 1.5, 64) * min(1, LONGEST_STEP / np.abs(step).max())
+            step *= shares[np.argmax(ln_posterior(mean[:, None] + np.outer(step, shares)))]
+        mean, factor = mean + step, np.linalg.cholesky(axes / precisions @ axes.T)
+        if length < SETTLED_STEP:
             break
     return Gaussian(mean, factor)
 

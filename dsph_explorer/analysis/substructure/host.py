@@ -2,12 +2,12 @@
 
 In the paper it is one Gaussian. The realistic one has, at star i,
 
-    mean velocity  v₀ + Σ g_k φ_k(i)     φ: offsets east and north, and the same over √(R² + R_rms²)
+    mean velocity  v₀ + Σ g_k φ_k(i)     φ: x and y in rms radii, and the same levelling off as 1 / √(¼ + R²)
     dispersion     σ₀ exp Σ s_k ψ_k(i)   ψ: three polynomials in asinh(2R / R_median), and cos 2θ
     tails          t₀ + t₁ ψ₁(i)         see `kernels.discs.line_profile`
 
-and beside it a background of foreground stars and outliers. The functions are bounded, and have zero mean over the
-members, so that v₀ and σ₀ keep their meaning.
+and beside it a background of foreground stars and outliers. The functions have zero mean over the members, so
+that v₀ and σ₀ keep their meaning.
 """
 
 from collections.abc import Callable, Mapping
@@ -22,7 +22,8 @@ from dsph_explorer.analysis.substructure.recipe import NullPriors
 from dsph_explorer.analysis.substructure.search import PRIMARY_PARAMETERS, SearchPriors
 from dsph_explorer.analysis.substructure.stars import SearchStars
 from dsph_explorer.analysis.threads import in_threads
-from dsph_explorer.inference.priors import Normal, Prior
+from dsph_explorer.gaussian import ln_normal
+from dsph_explorer.inference.priors import Normal, Prior, to_normal
 from dsph_explorer.kernels import discs
 from dsph_explorer.kernels.discs import POINTS
 from dsph_explorer.kernels.elementary import Floats
@@ -31,7 +32,7 @@ from dsph_explorer.units import Array, Indices
 Samples = Mapping[str, Array]
 
 TRANSVERSE_PARAMETERS = ("v_east_kms", "v_north_kms")
-FLOW_PARAMETERS = (*TRANSVERSE_PARAMETERS, "rotation_east_kms", "rotation_north_kms")
+FLOW_PARAMETERS = ("gradient_major_kms", "gradient_minor_kms", "turnover_major_kms", "turnover_minor_kms")
 SPREAD_PARAMETERS = ("ln_sigma_linear", "ln_sigma_quadratic", "ln_sigma_cubic", "ln_sigma_quadrupole")
 TAIL_PARAMETERS = ("tails", "tails_trend")
 # Far wider than the Milky Way allows, as in the paper, so that rotation can show itself as a gradient.
@@ -45,8 +46,43 @@ STARS_PER_PIECE = 60_000
 _KERNEL_ROWS = {
     **dict(zip(TAIL_PARAMETERS, (discs.TAILS, discs.TAILS_TREND), strict=True)),
     **{name: discs.FLOW_BY + k for k, name in enumerate(FLOW_PARAMETERS)},
+    **{name: discs.FLOW_BY + k for k, name in enumerate(TRANSVERSE_PARAMETERS)},
     **{name: discs.SPREAD_BY + k for k, name in enumerate(SPREAD_PARAMETERS)},
 }
+
+
+@dataclass(frozen=True)
+class MostlySmall(Normal):
+    """A prior about zero with long tails: sigma × sinh(k z) / k, for a standard normal z.
+
+    Most dwarfs have next to no velocity gradient, and a few have one as large as their dispersion. A Gaussian wide
+    enough for those would let the null explain a real object off the centre at no cost.
+    """
+
+    # k. 68% of the prior lies within 1.3 sigma, 95% within 4.6 and 99% within 10.
+    STRETCH = 1.25
+
+    def from_normal(self, normal: Array) -> Array:
+        """The values at these z."""
+        return self.sigma / self.STRETCH * np.sinh(self.STRETCH * normal)
+
+    def _to_normal(self, values: Array) -> Array:
+        return np.arcsinh(self.STRETCH * values / self.sigma) / self.STRETCH
+
+    def from_unit(self, unit: Array) -> Array:
+        return self.from_normal(to_normal(unit))
+
+    def to_unit(self, values: Array) -> Array:
+        return ndtr(self._to_normal(values))
+
+    def ln_density(self, values: Array) -> Array:
+        return ln_normal(self._to_normal(values), 0, 1) - np.log(np.hypot(self.sigma, self.STRETCH * values))
+
+
+def _from_normal(prior: Prior, normal: Array) -> Array:
+    if isinstance(prior, MostlySmall):
+        return prior.from_normal(normal)
+    return prior.sigma * normal if isinstance(prior, Normal) else prior.from_unit(ndtr(normal))
 
 
 class LocalKinematics(NamedTuple):
@@ -81,6 +117,14 @@ def in_blocks(rows: Array) -> Floats:
         rows = np.concatenate([rows, rows[..., -1:].repeat(spare, axis=-1)], axis=-1)
     split = rows.reshape(*rows.shape[:-1], rows.shape[-1] // POINTS, POINTS)
     return np.ascontiguousarray(split.transpose(rows.ndim - 1, *range(rows.ndim - 1), rows.ndim), np.float32)
+
+
+def _flow_functions(stars: SearchStars) -> Array:
+    """φ, of shape (4, stars). The last two are what no linear gradient can take from a rotation curve."""
+    members, place = stars.is_member, np.stack([stars.x_pc, stars.y_pc])
+    place /= np.sqrt(max((place[:, members] ** 2).sum(axis=0).mean(), 1e-18))
+    levelling, linear = place * np.sqrt(1.25 / (0.25 + (place**2).sum(axis=0))), np.vstack([place, np.ones(len(stars))])
+    return np.vstack([place, levelling - np.linalg.lstsq(linear[:, members].T, levelling[:, members].T)[0].T @ linear])
 
 
 def _spread_functions(stars: SearchStars) -> Array:
@@ -150,21 +194,17 @@ class Host:
         """
         members, (flow, spread) = stars.is_member, np.zeros((2, discs.TERMS, len(stars)))
         origin_kms, rms_kms = float(stars.v_kms[members].mean()), float(stars.v_kms[members].std())
-        flow[:2], widths = stars.offsets_rad, {}
-        if departures:
-            squared_rad = (flow[:2] ** 2).sum(axis=0)
-            rms_rad = np.sqrt(max(squared_rad[members].mean(), 1e-18))
-            flow[2:] = flow[:2] * np.sqrt(2 / (squared_rad + rms_rad**2))
-            flow -= flow[:, members].mean(axis=1, keepdims=True)
-            spread = _spread_functions(stars)
-            if not perspective:
-                speeds = 2 * [departures.gradient * rms_kms / rms_rad] + 2 * [departures.rotation * rms_kms]
-                widths |= dict(zip(FLOW_PARAMETERS, speeds, strict=True))
-            widths |= dict(zip(SPREAD_PARAMETERS, (*departures.profile, departures.quadrupole), strict=True))
-            widths |= dict(zip(TAIL_PARAMETERS, (departures.tails, departures.tails_trend), strict=True))
         priors: dict[str, Prior] = {name: limits[name] for name in PRIMARY_PARAMETERS}
-        priors |= dict.fromkeys(TRANSVERSE_PARAMETERS if perspective else (), TRANSVERSE_PRIOR)
-        priors |= {name: Normal(float(width)) for name, width in widths.items()}
+        if perspective:
+            flow[:2] = stars.offsets_rad
+            priors |= dict.fromkeys(TRANSVERSE_PARAMETERS, TRANSVERSE_PRIOR)
+        elif departures:
+            flow, scales = _flow_functions(stars), 2 * [departures.gradient] + 2 * [departures.rotation]
+            priors |= {name: MostlySmall(scale * rms_kms) for name, scale in zip(FLOW_PARAMETERS, scales, strict=True)}
+        if departures:
+            flow, spread = flow - flow[:, members].mean(axis=1, keepdims=True), _spread_functions(stars)
+            widths = (*departures.profile, departures.quadrupole, departures.tails, departures.tails_trend)
+            priors |= dict(zip((*SPREAD_PARAMETERS, *TAIL_PARAMETERS), map(Normal, widths), strict=True))
         outlier_share = departures.outlier_share if departures else 0.0
         return cls(
             *(stars, stars.v_kms, stars.err_kms, limits, priors, flow, spread, outlier_share, origin_kms, rms_kms),
@@ -196,10 +236,7 @@ class Host:
 
     def from_normal(self, normal: Array) -> dict[str, Array]:
         """Named parameters for points, of shape (parameters, samples), in the space where the prior is N(0, 1)."""
-        return {
-            name: prior.sigma * row if isinstance(prior, Normal) else prior.from_unit(ndtr(row))
-            for (name, prior), row in zip(self.priors.items(), normal, strict=True)
-        }
+        return {name: _from_normal(prior, row) for (name, prior), row in zip(self.priors.items(), normal, strict=True)}
 
     def blocks(self, samples: Samples) -> Floats:
         """The primary's parameters as the kernels take them."""
@@ -253,14 +290,13 @@ class Host:
 
     def local(self, parameters: Mapping[str, float]) -> LocalKinematics:
         """The primary at each star, for one value of each parameter."""
-        flow, spread, (tails, trend) = (
-            np.array([parameters.get(name, 0.0) for name in names])
-            for names in (FLOW_PARAMETERS, SPREAD_PARAMETERS, TAIL_PARAMETERS)
-        )
-        flow_kms, sigma_kms = flow @ self.flow, parameters["sigma_primary_kms"] * np.exp(spread @ self.spread)
-        return LocalKinematics(
-            parameters["v_primary_kms"] + flow_kms, flow_kms, sigma_kms, tails + trend * self.spread[0]
-        )
+        rows = np.zeros(discs.PRIMARY_ROWS)
+        for name in self.priors.keys() - PRIMARY_PARAMETERS:
+            rows[_KERNEL_ROWS[name]] = parameters[name]
+        flow_kms = rows[discs.FLOW_BY : discs.FLOW_BY + discs.TERMS] @ self.flow
+        sigma_kms = parameters["sigma_primary_kms"] * np.exp(rows[discs.SPREAD_BY :] @ self.spread)
+        tails = rows[discs.TAILS] + rows[discs.TAILS_TREND] * self.spread[0]
+        return LocalKinematics(parameters["v_primary_kms"] + flow_kms, flow_kms, sigma_kms, tails)
 
     def member_probability(self, local: LocalKinematics) -> Array:
         """Each star's chance of belonging to the primary and not to the background."""

@@ -11,18 +11,18 @@ from dsph_explorer.analysis.substructure.host import (
     FLOW_PARAMETERS,
     SPREAD_PARAMETERS,
     TAIL_PARAMETERS,
+    TRANSVERSE_PARAMETERS,
     Host,
     LocalKinematics,
 )
 from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
 from dsph_explorer.inference.importance import STANDARD_ERRORS
-from dsph_explorer.inference.priors import to_normal
 from dsph_explorer.kernels.discs import line_profile
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
-FEWEST_DRAWS, MOST_DRAWS = 512, 65_536
+FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 512, 131_072, 7
 # With few stars the posterior has longer tails than its Gaussian, which a widened copy covers.
-TAIL_SHARE, TAIL_WIDENING = 0.15, 1.35
+TAIL_SHARE, TAIL_WIDENING = 0.2, 1.35
 
 
 class Absorbed(NamedTuple):
@@ -81,14 +81,15 @@ class NullFit:
         if self.host.is_gaussian:
             return []
         stars, local, members = self.host.stars, self.local, self.host.stars.is_member
-        slopes = np.linalg.lstsq(self.host.flow[:2, members].T, local.flow_kms[members])[0]
+        offsets_rad = np.transpose(stars.offsets_rad)[members]
+        slopes = np.linalg.lstsq(offsets_rad - offsets_rad.mean(axis=0), local.flow_kms[members])[0]
         speed_kms = np.hypot(*slopes) * stars.frame.galaxy.half_light_arcmin * RADIANS_PER_ARCMIN
         outwards = np.argsort(stars.frame.elliptical_radius_pc(stars.x_pc, stars.y_pc)[members])
         inner, *_, outer = (part.mean() for part in np.array_split(local.sigma_kms[members][outwards], 5))
         weight, apart, middle, side = line_profile(local.tails[members])
         kurtosis = np.mean(3 * (1 - 2 * weight) * middle**2 + 2 * weight * (apart**2 + 6 * apart * side + 3 * side**2))
         terms = [
-            ("velocity gradient", f"{speed_kms:.1f} km/s at R½", FLOW_PARAMETERS),
+            ("velocity gradient", f"{speed_kms:.1f} km/s at R½", (*FLOW_PARAMETERS, *TRANSVERSE_PARAMETERS)),
             ("σ profile", f"{inner:.1f} → {outer:.1f} km/s outwards", SPREAD_PARAMETERS),
             ("tails", f"kurtosis {kurtosis:.1f}, not 3", TAIL_PARAMETERS),
         ]
@@ -101,13 +102,31 @@ def with_tails(share: float, core: Gaussian) -> list[tuple[float, Gaussian]]:
 
 
 def _first_guess(host: Host) -> Gaussian:
-    """The members' mean and rms with no departures, and widths that shrink as the posterior's will."""
-    units = (
-        host.limits["v_primary_kms"].to_unit(np.array(host.origin_kms)),
-        host.limits["sigma_primary_kms"].to_unit(np.array(host.rms_kms)),
-    )
-    mean = np.pad(to_normal(np.clip(units, 0.02, 0.98)), (0, len(host.priors) - 2))
-    return Gaussian(mean, np.eye(len(mean)) / np.sqrt(1 + host.stars.n_members / 5))
+    """Each parameter's posterior on a grid, given a least-squares estimate of it from the members and its error."""
+    members, count = host.stars.is_member, host.stars.n_members
+    flow, offset_kms = host.flow[:, members], host.v_kms[members] - host.origin_kms
+    lengths = np.sqrt((flow**2).sum(axis=1)) + 1e-12
+    slopes = np.linalg.lstsq(flow.T, offset_kms)[0]
+    rms_kms = np.std(offset_kms - slopes @ flow)
+    sigma_kms = np.sqrt(max(rms_kms**2 - np.median(host.err_kms[members]) ** 2, rms_kms**2 / 4))
+    flows = list(zip(slopes, rms_kms / lengths, strict=True))
+    # The errors of a mean, a dispersion and a kurtosis are σ / √N, σ / √2N and √(24 / N).
+    estimates = {
+        "v_primary_kms": (host.origin_kms, rms_kms / np.sqrt(count)),
+        "sigma_primary_kms": (sigma_kms, rms_kms**2 / sigma_kms / np.sqrt(2 * count)),
+        **dict(zip(FLOW_PARAMETERS, flows, strict=True)),
+        **dict(zip(TRANSVERSE_PARAMETERS, flows, strict=False)),
+        **dict.fromkeys(SPREAD_PARAMETERS, (0, 1 / np.sqrt(2 * count))),
+        **dict.fromkeys(TAIL_PARAMETERS, (0, np.sqrt(24 / count))),
+    }
+    value, error = np.array([estimates[name] for name in host.priors]).T[:, :, None]
+    grid, step = np.linspace(-5, 5, 1001, retstep=True)
+    trials = np.array(list(host.from_normal(np.tile(grid, (len(value), 1))).values()))
+    ln_weights = -0.5 * (((trials - value) / (error + 1e-12)) ** 2 + grid**2)
+    weights = np.exp(ln_weights - ln_weights.max(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
+    mean = weights @ grid
+    return Gaussian(mean, np.diag(np.sqrt(weights @ grid**2 - mean**2 + step**2 / 4)))
 
 
 def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> NullFit:
@@ -128,7 +147,7 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
 
     posterior = fit_gaussian(lambda at: host.likelihoods(host.from_normal(at)).ln_null, start or _first_guess(host))
     rng, count = np.random.default_rng(0), FEWEST_DRAWS
-    while True:  # importance sampling; only the last draw counts, so that learning from the others cannot bias it
+    for _ in range(MOST_ROUNDS):  # only the last round counts, so that learning from the others cannot bias it
         normal, ln_ratio = draw_mixture(with_tails(1, posterior), rng, count)
         samples = host.from_normal(normal)
         ln_weights = ln_ratio + host.likelihoods(samples).ln_null
@@ -137,8 +156,9 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
         error = float(STANDARD_ERRORS * pairs.std() / pairs.mean() / np.sqrt(len(pairs)))
         ln_evidence, weights = float(ln_weights.max() + np.log(weights.mean())), weights / weights.sum()
         posterior = posterior.updated(normal, weights)
-        if error <= tolerance or count == MOST_DRAWS:
-            return NullFit(host, ln_evidence, error, np.array(list(samples.values())) @ weights, posterior)
-        count = min(
-            FEWEST_DRAWS * int(np.ceil(count * min(1.3 * (error / tolerance) ** 2, 16) / FEWEST_DRAWS)), MOST_DRAWS
-        )
+        if error <= tolerance:
+            break
+        # The error falls as 1 / √count, but a better proposal may do as much, so grow by steps.
+        growth = np.clip(1.2 * (error / tolerance) ** 2, 1, 4)
+        count = min(FEWEST_DRAWS * int(np.ceil(count * growth / FEWEST_DRAWS)), MOST_DRAWS)
+    return NullFit(host, ln_evidence, error, np.array(list(samples.values())) @ weights, posterior)

@@ -15,7 +15,8 @@ class NullPriors:
     ----------
     gradient, rotation : float
         Along each axis, the linear velocity gradient and a rotation curve that levels off, at the members' rms
-        radius and in units of their rms velocity. Most dwarfs show under 0.2, and Antlia 2 about 0.7.
+        radius and in units of their rms velocity. These two have long tails (see `host.MostlySmall`), since most
+        dwarfs show under 0.1, and Antlia 2 about 0.7.
     profile : tuple of float
         The rms over the members of the linear, quadratic and cubic terms of ln σ against radius. Radial orbits give
         about 0.3 for the first.
@@ -27,8 +28,8 @@ class NullPriors:
         Not a width: the fixed share of members, such as close binaries and unbound stars, in a very broad wing.
     """
 
-    gradient: float = 0.3
-    rotation: float = 0.2
+    gradient: float = 0.06
+    rotation: float = 0.08
     profile: tuple[float, float, float] = (0.2, 0.1, 0.05)
     quadrupole: float = 0.06
     tails: float = 0.7

@@ -83,7 +83,7 @@ class Detection(Summarised):
     @property
     def converged(self) -> bool:
         """Whether the tolerance was met."""
-        return self.posterior.converged
+        return self.posterior.converged and (self.engine != "fast" or self.ln_bayes_err <= self.search.tolerance)
 
     @property
     def has_evidence(self) -> bool:
