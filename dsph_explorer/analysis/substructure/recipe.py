@@ -28,8 +28,8 @@ class NullPriors:
         Not a width: the fixed share of members, such as close binaries and unbound stars, in a very broad wing.
     """
 
-    gradient: float = 0.06
-    rotation: float = 0.08
+    gradient: float = 0.05
+    rotation: float = 0.015
     profile: tuple[float, float, float] = (0.2, 0.1, 0.05)
     quadrupole: float = 0.06
     tails: float = 0.7
