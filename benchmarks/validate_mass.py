@@ -6,13 +6,15 @@ Each study prints Markdown tables. Those on real stars need ../shared.
 """
 
 import argparse
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import row
-from mocks import FAMILIES
+from common import fornax, row
+from mocks import FAMILIES, FOREGROUND_MEAN_KMS, FOREGROUND_SIGMA_KMS, V_SYS_KMS
 from scipy.spatial.transform import Rotation
+from scipy.stats import norm
 
 import dsph_explorer as de
 from dsph_explorer.analysis.mass.unbinned import BAND_LEVELS
@@ -100,6 +102,18 @@ def binaries(seeds):
     families(seeds[: len(seeds) // 4], binary_fraction=0.5, n_epochs=1)
 
 
+def gaussian_flags(stars, uses_position):
+    """What a mixture of Gaussian members and the true foreground would publish, by expectation-maximisation."""
+    offset_kms, foreground = stars.v_kms - V_SYS_KMS, norm.pdf(stars.v_kms, FOREGROUND_MEAN_KMS, FOREGROUND_SIGMA_KMS)
+    ring = np.argsort(np.argsort(stars.radius_pc)) // 100 * uses_position
+    probability = 1.0 * (np.abs(offset_kms) < 30)
+    for _ in range(30):
+        share = (np.bincount(ring, probability) / np.bincount(ring))[ring].clip(1e-3, 1 - 1e-3)
+        members = share * norm.pdf(offset_kms, 0, np.sqrt(np.average(offset_kms**2, weights=probability)))
+        probability = members / (members + (1 - share) * foreground)
+    return probability
+
+
 def cuts(seeds):
     """Members chosen in other ways, in an isotropic cusp and a radial core."""
     header("members", *MASS_COLUMNS)
@@ -109,19 +123,14 @@ def cuts(seeds):
             stars = drawn(name, seed)
             truth = stars.truth
             speed = np.abs(stars.v_kms - truth.v_sys_kms) / np.hypot(truth.sigma_kms, stars.v_err_kms)
-            # What a Gaussian mixture would publish, knowing the foreground but nothing of the positions.
-            odds = 4 * np.exp(-(speed**2) / 2) / truth.sigma_kms / (np.exp(-(((stars.v_kms - 25) / 85) ** 2) / 2) / 85)
-            ways = {
-                "the joint model": de.find_members(stars),
-                "caustics": de.find_members(stars, "caustic"),
-                "3σ clipping": de.find_members(stars, "clip"),
-                "a yes-or-no flag that hides a 2.5σ clip": de.find_members(
-                    replace(stars, p_member=1.0 * (truth.is_member & (speed < 2.5))), "flag"
-                ),
-                "a Gaussian mixture's probabilities": de.find_members(
-                    replace(stars, p_member=odds / (1 + odds)), "flag"
-                ),
+            flags = {
+                "a yes-or-no flag that hides a 2.5σ clip": 1.0 * (truth.is_member & (speed < 2.5)),
+                "a Gaussian mixture's probabilities": gaussian_flags(stars, uses_position=True),
+                "the same, blind to position": gaussian_flags(stars, uses_position=False),
             }
+            ways = {"the joint model": "mixture", "caustics": "caustic", "3σ clipping": "clip"}
+            ways = {way: de.find_members(stars, method) for way, method in ways.items()}
+            ways |= {way: de.find_members(replace(stars, p_member=flag), "flag") for way, flag in flags.items()}
             for way, members in ways.items():
                 found.setdefault(way, []).append(relative_mass(de.fit_jeans(members), name))
     for way, bands in found.items():
@@ -281,15 +290,47 @@ def classical(_):
         apart = (value - published) / np.hypot(error, high - value if value < published else value - low)
         ln_bayes = comparison.ln_bayes["mond"] - max(comparison.ln_bayes[halo] for halo in ("cored", "nfw"))
         row(
-            members.stars.label, members.n_members, f"{densities[0]:.1f}", *[f"{d:.1f}" for d in densities[1:]] or [""],
-            f"{published} ± {error}", f"{apart:+.1f}σ", fit.core_or_cusp.ln_bayes_text, f"p = {fit.residuals.p_value:.2f}",
+            members.stars.label, members.n_members, f"{densities[0]:.1f}",
+            f"{densities[1]:.1f}" if light.exists() else "",
+            f"{published} ± {error}", f"{apart:+.1f}σ", fit.core_or_cusp.ln_bayes_text,
+            f"p = {fit.residuals.p_value:.2f}",
             f"{ln_bayes:+.1f}" + ", disfavoured" * ("mond" in comparison.disfavoured),
             f"{comparison.free_fits['mond'].estimates['mass_to_light']:.1f}",
         )  # fmt: skip
 
 
+def nautilus(_):
+    """The fast engine beside nautilus, on the same likelihood. It takes about ten minutes."""
+    header("case", "nautilus", "ln Z, fast less nautilus", "medians differ by at most", "widths", "CPU time, s")
+    real = de.find_members(fornax())
+    moving = de.find_members(drawn("core_radial", 1, proper_motions=True, pm_error_kms=2))
+    quick = {"n_live": 1500, "n_networks": 0, "discard_exploration": True}
+    for name, members, options, sampler in (
+        (real.stars.label, real, {}, {}),
+        (f"{real.stars.label}, MOND", real, {"gravity": "mond"}, quick),
+        ("an ultra-faint", de.find_members(de.simulate("segue_1", 1)), {}, quick),
+        ("proper motions, β′ free", moving, {"beta_prime": "flexible", "marginalise": True}, quick),
+    ):
+        fits, times = [], []
+        for engine in ({}, {"engine": "nautilus", "sampler_options": sampler}):
+            start = time.process_time()
+            fits.append(de.fit_jeans(members, **options, **engine))
+            times.append(time.process_time() - start)
+        fast, slow = (np.array([fit.posterior.interval(each) for each in fit.space.priors]) for fit in fits)
+        widths = np.ptp(fast, axis=1) / np.ptp(slow, axis=1)
+        row(
+            f"{name}, {len(fast)} parameters",
+            "without networks" if sampler else "at its defaults",
+            f"{fits[0].ln_evidence - fits[1].ln_evidence:+.2f}",
+            f"{(2 * np.abs(fast - slow)[:, 1] / np.ptp(slow, axis=1)).max():.2f}σ",
+            f"{widths.min():.2f} to {widths.max():.2f}",
+            f"{times[0]:.2f}; {times[1]:.0f}",
+        )
+
+
 STUDIES = {
-    study.__name__: study for study in (families, binaries, cuts, stand_ins, faint, challenge, cosmological, classical)
+    study.__name__: study
+    for study in (families, binaries, cuts, stand_ins, faint, challenge, cosmological, classical, nautilus)
 }
 
 if __name__ == "__main__":
