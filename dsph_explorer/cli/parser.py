@@ -4,7 +4,18 @@ import argparse
 from typing import NoReturn
 
 from dsph_explorer import __version__
-from dsph_explorer.cli import data, lessons, mass, membership, populations, repeating, serve, simulate, substructure, survey
+from dsph_explorer.cli import (
+    data,
+    lessons,
+    mass,
+    membership,
+    populations,
+    repeating,
+    serve,
+    simulate,
+    substructure,
+    survey,
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -100,7 +100,7 @@ class JeansModel:
         Returns
         -------
         Moments
-            Arrays of shape (3, *radii), or (1, *radii) for the line of sight alone.
+            Arrays of shape ``(3, *radii)``, or ``(1, *radii)`` for the line of sight alone.
         """
         radii = strip_unit(radius_pc, "pc")
         shape = (3 if proper_motions else 1, *radii.shape)

@@ -67,7 +67,7 @@ def survey(
     Parameters
     ----------
     paths : path, Catalog, or a list of them
-        Files, folders, patterns such as "stars/*.csv", or stars at hand. A file is taken as the galaxy that its name
+        Files, folders, patterns such as ``stars/*.csv``, or stars at hand. A file is taken as the galaxy that its name
         mentions, or else the one at its stars' position.
     manifest : path, optional
         A CSV with a column `file`, and others such as `galaxy` and `distance_kpc` that say how to read each.
