@@ -114,6 +114,7 @@ def two_population_families():
     isotropic, unlike = (Anisotropy(), Anisotropy()), (Anisotropy(0, 1, 250), Anisotropy(-1))
     kinds = {
         "isotropic": (*plummers, isotropic),
+        "tangential": (*plummers, (Anisotropy(-0.5), Anisotropy(-0.5))),
         "rich radial, poor tangential": (*plummers, unlike),
         "exponential tracers": (*exponentials, isotropic),
     }
@@ -145,27 +146,30 @@ def estimator_row(family, fits):
 
 
 def jeans_bands(family, two):
-    """Five rows; the columns are the slope at R_h from both populations and from one, less the truth, then masses."""
-    size_pc = np.array([family.half_light_pc])
-    radii_pc, both = size_pc * [0.5, 1.3, 2.5], fit_jeans_populations(two)
-    slopes = [fit.slope_band(size_pc) - family.slope(size_pc) for fit in (both, de.fit_jeans(two.members))]
-    return np.hstack([*slopes, both.mass_band(radii_pc) / family.mass_msun(radii_pc) - 1])
+    """Five rows of errors. The columns: Γ from both populations and from one, the slope at R_h likewise, 3 masses."""
+    size_pc, pair_pc = np.array([family.half_light_pc]), 1.8 * np.array([170.0, 340.0])
+    radii_pc, fits = size_pc * [0.5, 1.3, 2.5], (fit_jeans_populations(two), de.fit_jeans(two.members))
+    levels = [0.025, 0.16, 0.5, 0.84, 0.975]
+    masses = [fit.space.dynamical_mass(pair_pc, fit.draws) / family.mass_msun(pair_pc) for fit in fits]
+    gammas = [np.quantile(np.diff(np.log2(ratio)), levels, axis=0) for ratio in masses]
+    slopes = [fit.slope_band(size_pc) - family.slope(size_pc) for fit in fits]
+    return np.hstack([*gammas, *slopes, fits[0].mass_band(radii_pc) / family.mass_msun(radii_pc) - 1])
 
 
 def jeans_row(bands):
     median, half_width = bands[:, 2].mean(axis=0), (bands[:, 3] - bands[:, 1]).mean(axis=0) / 2
 
     def coverage(columns):
-        return " / ".join(f"{np.mean(bands[:, k, columns] * bands[:, 4 - k, columns] < 0):.0%}" for k in (1, 0))
+        return "/".join(f"{100 * np.mean(bands[:, k, columns] * bands[:, 4 - k, columns] < 0):.0f}" for k in (1, 0))
 
-    slopes = [cell for k in (0, 1) for cell in (f"{median[k]:+.2f} ± {half_width[k]:.2f}", coverage([k]))]
-    return *slopes, ", ".join(f"{1 + x:.2f}" for x in median[2:]), coverage([2, 3, 4])
+    slopes = [f"{median[k]:+.2f} ± {half_width[k]:.2f} ({coverage([k])})" for k in range(4)]
+    return *slopes, ", ".join(f"{1 + x:.2f}" for x in median[4:]) + f" ({coverage([4, 5, 6])})"
 
 
 def double(args):
     estimator, bands = {}, {}
     for number, (name, family) in enumerate(two_population_families().items()):
-        seeds = args.first_seed + 1000 * number + np.arange(round(30 * args.share))
+        seeds = args.first_seed + 1000 * number + np.arange(round(20 * args.share))
         fits = [fit_populations(de.find_members(family.draw(int(seed)))) for seed in seeds]
         estimator[name], bands[name] = estimator_row(family, fits), np.array([jeans_bands(family, t) for t in fits])
     header(
@@ -174,7 +178,7 @@ def double(args):
     )  # fmt: skip
     for name, cells in estimator.items():
         row(name, *cells)
-    header("Jeans fit", "slope's error, both", "68% / 95%", "one population", "68% / 95%", "mass / truth", "68% / 95%")
+    header("Jeans fit", "Γ, both", "Γ, one", "slope at R_h, both", "slope, one", "mass / truth, both")
     for name, some in (bands | {"all": np.concatenate(list(bands.values()))}).items():
         row(name, *jeans_row(some))
 

@@ -39,7 +39,7 @@ def populations(args: Arguments) -> None:
         extras["hard_cut"] = two.hard_cut(args.cut)
     if args.jeans:
         extras["jeans"] = fit_jeans_populations(
-            two, args.jeans, tracer=args.tracer or "plummer", anisotropy=args.anisotropy, priors=priors, fixed=fixed,
+            two, args.jeans, tracer=args.tracer, anisotropy=args.anisotropy, priors=priors, fixed=fixed,
             seed=args.seed, on_progress=show_progress,
         )  # fmt: skip
 
@@ -69,6 +69,6 @@ def register(commands: Commands) -> None:
     jeans = parser.add_argument_group("one Jeans fit to both")
     jeans.add_argument("--jeans", nargs="?", const="flexible", metavar="GRAVITY", help="do it (default halo: flexible)")
     jeans.add_argument("--anisotropy", metavar="KEY", help="such as constant; each population has its own")
-    jeans.add_argument("--tracer", metavar="KEY", help="plummer (default), exponential or sersic")
+    jeans.add_argument("--tracer", metavar="KEY", help="such as exponential; by default about Plummer's")
     jeans.add_argument("--prior", action="append", metavar="NAME=LOW:HIGH", help="such as halo.inner_slope=0:1")
     jeans.add_argument("--fix", action="append", metavar="NAME=VALUE", help="such as rich.anisotropy.beta=0")

@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
-from dsph_explorer.analysis.likelihood import lagrange_weights
 from dsph_explorer.analysis.mass.building import (
     AnisotropyChoice,
     GravityChoice,
@@ -23,10 +21,11 @@ from dsph_explorer.analysis.mass.building import (
     build_space,
     resolve,
 )
-from dsph_explorer.analysis.mass.model_space import ModelSpace, Samples
+from dsph_explorer.analysis.mass.model_space import ModelSpace
+from dsph_explorer.analysis.mass.near_plummer import NearPlummer
 from dsph_explorer.analysis.populations import mixtures
+from dsph_explorer.analysis.populations.jeans_likelihood import JeansLikelihood
 from dsph_explorer.analysis.populations.result import NAMES, Populations, interval_of
-from dsph_explorer.analysis.populations.rings import TwoPopulations
 from dsph_explorer.analysis.populations.spec import require_seed
 from dsph_explorer.errors import InputError
 from dsph_explorer.identity import Spec, digest
@@ -37,64 +36,16 @@ from dsph_explorer.models.anisotropy import AnisotropyProfile
 from dsph_explorer.models.gravity import Gravity
 from dsph_explorer.models.halos import Flexible
 from dsph_explorer.models.parameters import Limits
-from dsph_explorer.models.tracers import Plummer, Tracer
+from dsph_explorer.models.tracers import Tracer
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, strip_unit
 from dsph_explorer.wording import mass_text
 
 PRECISION = Precision(effective_samples=1000, ln_evidence_err=0.1)
-# Moments are computed at this many radii, and interpolated to the rings.
-RADIAL_NODES = 10
 DRAWS = 1000
 MIXTURE_PRIORS = mixtures.CHEMISTRY_PRIORS | mixtures.SIZE_PRIORS
 _BAND_LEVELS = [0.025, (1 - ONE_SIGMA) / 2, 0.5, (1 + ONE_SIGMA) / 2, 0.975]
-
-
-class _Likelihood:
-    """Turns samples of the gravity, the anisotropies and the mixture into the rings' σ, κ and shares."""
-
-    def __init__(self, populations: Populations, space: ModelSpace) -> None:
-        self.rings, self.space = populations.rings, space
-        self.half_light_pc = populations.members.stars.galaxy.half_light_pc
-        place = np.arcsinh(3 * self.rings.radius_pc / self.half_light_pc)
-        nodes = np.linspace(place[0], place[-1] + 1e-3, RADIAL_NODES)
-        self.nodes_pc = self.half_light_pc * np.sinh(nodes) / 3
-        columns, weights = lagrange_weights((place - nodes[0]) / (nodes[1] - nodes[0]), RADIAL_NODES, 4)
-        self.to_rings = np.zeros((RADIAL_NODES, len(place)))
-        self.to_rings[columns, np.arange(len(place))[:, None]] = weights
-        # Each tracer's ln Σ against ln R, in units of its own half-light radius.
-        self.ln_radius = np.linspace(-7, 5, 241)
-        tracers: list[Tracer] = [space.components[f"{name}.tracer"] for name in NAMES]
-        sizes_pc = [tracer.half_light_pc for tracer in tracers]
-        self.scale_per_size = [tracer.radius_pc / size for tracer, size in zip(tracers, sizes_pc, strict=True)]
-        self.ln_surface = [
-            np.log(np.maximum(tracer.surface_density(size * np.exp(self.ln_radius)) * size**2, 1e-100))
-            for tracer, size in zip(tracers, sizes_pc, strict=True)
-        ]
-
-    def sizes_pc(self, samples: Samples) -> Array:
-        """The two half-light radii. The tie to the galaxy's is Plummer's, which other shapes obey to a few per cent."""
-        whole_pc = self.half_light_pc * samples.get("stars.size_factor", 1.0)
-        return whole_pc * mixtures.half_light_radii(samples["rich_share"], samples["size_ratio"])
-
-    def with_tracers(self, samples: Samples) -> dict[str, Array]:
-        """The samples, and the tracers' scale radii that follow from them."""
-        radii = zip(NAMES, self.sizes_pc(samples), self.scale_per_size, strict=True)
-        return {**samples, **{f"{name}.tracer.radius_pc": size * factor for name, size, factor in radii}}
-
-    def __call__(self, samples: Samples) -> Array:
-        ln_sizes, samples = np.log(self.sizes_pc(samples))[..., None], self.with_tracers(samples)
-        rich, poor = (
-            np.interp(np.log(self.rings.radius_pc) - ln_size, self.ln_radius, ln_surface) - 2 * ln_size
-            for ln_size, ln_surface in zip(ln_sizes, self.ln_surface, strict=True)
-        )
-        share = expit(rich - poor + logit(samples["rich_share"])[:, None])
-        moments = [self.space.moments(self.nodes_pc, samples, name) for name in NAMES]
-        ln_sigma_kms = np.log(np.fmax([each.sigma_kms[0] for each in moments], 1e-6)) @ self.to_rings
-        kurtosis = np.fmin(np.fmax([each.kurtosis[0] for each in moments], 1), 10) @ self.to_rings
-        models = TwoPopulations(np.stack([share, 1 - share]), ln_sigma_kms, kurtosis, *mixtures.chemistry(samples))
-        return self.rings.ln_likelihood(models)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -228,7 +179,7 @@ class PopulationJeansSpec(Spec[Populations, PopulationJeansFit]):
     """
 
     gravity: type[Gravity] | Gravity = Flexible
-    tracers: tuple[Any, Any] = (Plummer, Plummer)
+    tracers: tuple[Any, Any] = (NearPlummer, NearPlummer)
     anisotropies: tuple[Any, Any] = (None, None)
     priors: tuple[tuple[str, Prior | Limits], ...] = ()
     fixed: tuple[tuple[str, float], ...] = ()
@@ -240,22 +191,17 @@ class PopulationJeansSpec(Spec[Populations, PopulationJeansFit]):
     def space(self, populations: Populations) -> ModelSpace:
         """The models that this fit explores, but for the tracers' radii, which follow from the mixture's sizes."""
         pairs = zip(NAMES, self.tracers, self.anisotropies, strict=True)
-        space = build_space(
+        return build_space(
             populations.members.stars.galaxy, self.gravity, priors=dict(self.priors), fixed=dict(self.fixed),
             size_error=True, populations={name: Population(tracer, orbits) for name, tracer, orbits in pairs},
         )  # fmt: skip
-        if any("tracer." in space.full_name(name) for name, _ in self.priors):
-            raise InputError("A population's size follows from the mixture, and its shape is held: use fixed= for it.")
-        if any(math.isfinite(space.components[f"{name}.tracer"].edge_pc) for name in NAMES):
-            raise InputError("A population's tracer cannot have an edge, as its size is fitted. Try 'exponential'.")
-        return replace(space, priors=space.named({k: v for k, v in space.priors.items() if "tracer." not in k}))
 
     def run(self, data: Populations, on_progress: OnProgress = ignore_progress) -> PopulationJeansFit:
         """Sample the posterior. Each report's `partial` is the fit so far."""
         if not isinstance(data, Populations):
             raise InputError("This fit takes the result of fit_populations.")
         space = self.space(data)
-        likelihood = _Likelihood(data, space)
+        likelihood = JeansLikelihood(data, space)
 
         def fit_of(posterior: Posterior) -> PopulationJeansFit:
             samples = space.named(likelihood.with_tracers(posterior.samples))
@@ -279,7 +225,7 @@ def fit_jeans_populations(
     populations: Populations,
     gravity: GravityChoice = "flexible",
     *,
-    tracer: TracerChoice | tuple[TracerChoice, TracerChoice] = "plummer",
+    tracer: TracerChoice | tuple[TracerChoice, TracerChoice] | None = None,
     anisotropy: AnisotropyChoice | tuple[AnisotropyChoice, AnisotropyChoice] | None = None,
     priors: Mapping[str, Prior | Limits] | None = None,
     fixed: Mapping[str, float] | None = None,
@@ -296,7 +242,8 @@ def fit_jeans_populations(
         Any that `fit_jeans` takes.
     tracer, anisotropy : str, class or instance, or a pair of them
         For both populations, or for the metal-rich and then the metal-poor. Each has its own parameters. A tracer
-        gives only the shape. The anisotropy is by default "flexible" in the flexible halo, and otherwise "constant".
+        gives only the shape, and is by default a Plummer sphere whose outer falloff varies, as in `fit_jeans`.
+        The anisotropy is by default "flexible" in the flexible halo, and otherwise "constant".
     priors, fixed : mapping, optional
         Limits or values by name, such as "halo.inner_slope" or "rich.anisotropy.beta".
     seed : int
@@ -309,7 +256,7 @@ def fit_jeans_populations(
     """
     spec = PopulationJeansSpec(
         resolve(gravity, Gravity),
-        _pair(tracer, Tracer),
+        _pair(tracer or NearPlummer, Tracer),
         _pair(anisotropy, AnisotropyProfile),
         tuple(
             (name, tuple(prior) if isinstance(prior, list) else prior) for name, prior in sorted((priors or {}).items())
