@@ -25,13 +25,13 @@ def _members(snapshot: "Snapshot") -> Membership:
     return membership.members_by(snapshot, "mixture")
 
 
-def _spec(snapshot: "Snapshot") -> PopulationSpec:
-    return PopulationSpec(snapshot.magnitude_slope, snapshot.sampler_seed)
-
-
 def fit(snapshot: "Snapshot") -> Populations:
     """What `fit_populations` gives for these choices; in a draft, its first rough result."""
-    return snapshot.draft(_spec(snapshot), _members(snapshot))
+    return snapshot.once(_fit)
+
+
+def _fit(snapshot: "Snapshot") -> Populations:
+    return snapshot.draft(PopulationSpec(snapshot.magnitude_slope, snapshot.sampler_seed), _members(snapshot))
 
 
 def hard_cut(snapshot: "Snapshot") -> HardCut:
@@ -44,12 +44,6 @@ def jeans_fit(snapshot: "Snapshot") -> PopulationJeansFit:
     return snapshot.draft(PopulationJeansSpec(seed=snapshot.sampler_seed), fit(replace(snapshot, is_draft=False)))
 
 
-def is_jeans_fit_ready(snapshot: "Snapshot") -> bool:
-    """Whether `jeans_fit` would return its finished result at once."""
-    found = fit(snapshot)
-    return not found.draft and snapshot.has_result(PopulationJeansSpec(seed=snapshot.sampler_seed), found)
-
-
 def _metallicities(snapshot: "Snapshot") -> Metallicities:
     return snapshot.cached(usable_metallicities, _members(snapshot), snapshot.magnitude_slope)
 
@@ -59,7 +53,8 @@ def _cut_span(snapshot: "Snapshot") -> Limits:
     values = _metallicities(snapshot).values[_members(snapshot).is_member]
     ordered = np.sort(values[np.isfinite(values)])
     spare = max(2 * FEWEST_A_SIDE, len(ordered) // 20)
-    return float(ordered[spare]), float(ordered[-spare - 1])
+    # A table that rounds its metallicities can have the same one at both ends.
+    return float(ordered[spare]), float(max(ordered[-spare - 1], ordered[spare] + 0.01 * ordered.std()))
 
 
 def control_rules() -> dict[str, ControlRule]:

@@ -12,7 +12,7 @@ from dsph_explorer.analysis.membership.result import Membership
 from dsph_explorer.analysis.populations import mixtures
 from dsph_explorer.analysis.populations.metallicity import Metallicities
 from dsph_explorer.analysis.populations.rings import Rings, TwoPopulations
-from dsph_explorer.analysis.populations.splitting import HardCut, SigmaProfile, hard_cut, sigma_profile
+from dsph_explorer.analysis.populations.splitting import FEWEST_A_SIDE, HardCut, SigmaProfile, hard_cut, sigma_profile
 from dsph_explorer.errors import choose
 from dsph_explorer.identity import digest
 from dsph_explorer.inference.posterior import ONE_SIGMA, Interval, Posterior, evidence_in_words
@@ -218,6 +218,8 @@ class Populations(Summarised):
         """The metallicity that as many members exceed as the mixture counts metal-rich."""
         is_used = np.isfinite(self.metallicities.values) & (self._chances.sum(axis=0) > 0.5)
         poor_share = self.p_poor[is_used].sum() / self._chances[:, is_used].sum()
+        spare = min(2 * FEWEST_A_SIDE / is_used.sum(), 0.5)  # so that both sides can be weighed
+        poor_share = np.clip(poor_share, spare, 1 - spare)
         return float(np.quantile(self.metallicities.values[is_used], poor_share))
 
     def hard_cut(self, metallicity: float | None = None) -> HardCut:
