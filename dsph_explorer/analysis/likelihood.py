@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.special import erf
 
 from dsph_explorer.inference.posterior import Interval
+from dsph_explorer.kernels.dispersion import tabulate
 from dsph_explorer.units import Array, Indices, Mask
 
 # Every star's ln L is tabulated once, at these multiples of the sample's rms velocity.
@@ -150,21 +150,21 @@ class Sample:
     def ln_likelihood(self) -> Array:
         """Each star's ln L for Gaussian members, of shape (`LN_SIGMA_NODES`, stars)."""
         errors, is_cut = self.errors, np.isfinite(self.cut_kms)
-        half_squared = -0.5 * (self.offset_kms - errors.shift_kms) ** 2
-        any_cut, scaled_cut = is_cut.any(), self.cut_kms / np.sqrt(2)
-        floor = self.interlopers_per_kms * np.sqrt(2 * np.pi) + 1e-300
-        passing = 2 * np.where(is_cut, self.cut_kms, 0) * self.interlopers_per_kms
-        # The mean was fitted to the same stars; integrating it out gives one degree of freedom back.
-        mean_share = self.probability / (2 * self.probability.sum())
-        table = np.empty((len(LN_SIGMA_NODES), len(self.rows)))
-        for row, sigma in zip(table, self.rms_kms * np.exp(LN_SIGMA_NODES), strict=True):
-            precision = 1 / (sigma**2 + errors.variance_kms2)
-            root = np.sqrt(precision)
-            density = (np.exp(np.maximum(half_squared * precision, -600)) * root * errors.weight).sum(axis=0) + floor
-            if any_cut:
-                density /= erf(scaled_cut * root[0]) + passing
-            row[:] = self.weight * (np.log(density) - np.log(2 * np.pi) / 2) - mean_share * np.log(precision[0])
-        return table
+        # Beyond 37σ a star's likelihood is held level, as no Gaussian means anything there.
+        ln_floor = np.log(self.interlopers_per_kms * np.sqrt(2 * np.pi) + 1e-300)
+        arrays = (
+            self.rms_kms * np.exp(LN_SIGMA_NODES),
+            -0.5 * (self.offset_kms - errors.shift_kms) ** 2,
+            errors.variance_kms2,
+            errors.weight,
+            ln_floor,
+            np.where(is_cut, self.cut_kms / np.sqrt(2), 1e9),
+            2 * np.where(is_cut, self.cut_kms, 0) * self.interlopers_per_kms,
+            self.weight,
+            # The mean was fitted to the same stars; integrating it out gives one degree of freedom back.
+            self.probability / (2 * self.probability.sum()),
+        )
+        return tabulate(*(np.array(array, np.float32, order="C") for array in arrays))
 
     @cached_property
     def information(self) -> Array:

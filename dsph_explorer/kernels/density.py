@@ -4,11 +4,14 @@ The kernel is K(t) = (4/π)(1 - t²)³ inside t = 1. With `mirror`, each star al
 """
 
 import numpy as np
+from numba import float32
 
 from dsph_explorer.kernels import kernel, vector_kernel
 from dsph_explorer.units import Array
 
+# Cells so fine give the pilot density to 3%.
 CELLS_PER_WIDTH = 12
+# Single-precision numbers in a 256-bit vector.
 LANES = 8
 
 
@@ -19,13 +22,14 @@ def scatter(x: Array, y: Array, width: Array, weight: Array, x_grid: Array, y_gr
     dx, dy = x_grid[1] - x_grid[0], y_grid[1] - y_grid[0]
     # The grid is held in strips a vector wide, so that a star's rows in a strip make one long plain loop.
     strips = (nx + LANES - 1) // LANES
-    total = np.zeros((strips, ny * LANES))
-    cell_x, cell_y = np.empty(ny * LANES), np.empty(ny * LANES)
+    total = np.zeros((strips, ny * LANES), np.float32)
+    cell_x, cell_y = np.empty(ny * LANES, np.float32), np.empty(ny * LANES, np.float32)
     for k in range(ny * LANES):
-        cell_x[k], cell_y[k] = (k % LANES) * dx, y_grid[k // LANES]
+        cell_x[k], cell_y[k] = (k % LANES) * dx, (k // LANES) * dy
     for star in range(len(x)):
         h, middle = width[star], y[star]
-        peak = weight[star] * 4 / (np.pi * h**8)
+        # In single precision, which doubles the speed; and in units of h, which keeps the powers in range.
+        peak, inverse_square = float32(weight[star] * 4 / (np.pi * h * h)), float32(1 / (h * h))
         for image in range(2 if mirror else 1):
             centre = (-x[star] if image else x[star]) - x_grid[0]
             left, right = (max(0, int(np.ceil((centre - h) / dx))), min(nx - 1, int(np.floor((centre + h) / dx))))
@@ -35,8 +39,10 @@ def scatter(x: Array, y: Array, width: Array, weight: Array, x_grid: Array, y_gr
                 reach = np.sqrt(max(h * h - gap * gap, 0.0))
                 bottom = max(0, int(np.ceil((middle - reach - y_grid[0]) / dy)))
                 top = max(bottom, min(ny, int(np.floor((middle + reach - y_grid[0]) / dy)) + 1))
+                across, along = float32(shift), float32(middle - y_grid[0])
                 for k in range(np.uintp(bottom * LANES), np.uintp(top * LANES)):
-                    room = max(h * h - (cell_x[k] - shift) ** 2 - (cell_y[k] - middle) ** 2, 0.0)
+                    east, north = cell_x[k] - across, cell_y[k] - along
+                    room = max(float32(1) - (east * east + north * north) * inverse_square, float32(0))
                     total[strip, k] += peak * room * room * room
     density = np.empty((ny, nx))
     for row in range(ny):

@@ -138,7 +138,7 @@ def weigh_orbits(
             square[j] -= mean[j] * mean[j] * inverse_total
             mean[j] *= inverse_total
             octaves = log32(float32(1) + abs(mean[j]) * float32(1 / FINEST_KMS)) * float32(1.442695)
-            cell[j] = min(np.int32(octaves * float32(BINS_PER_OCTAVE)), OFFSET_BINS - 1)
+            cell[j] = np.int32(min(octaves * float32(BINS_PER_OCTAVE), float32(OFFSET_BINS - 1)))
         for j in range(n_orbits):
             least = min(least, square[j] - float32(2) * abs(cross[j]))
         widening, total = 0.5, float32(0)

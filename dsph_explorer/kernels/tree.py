@@ -68,7 +68,7 @@ def _lowest_partner(
     group: Indices, box_group: Indices, stack: Indices, energies: Array,
 ) -> tuple[float, int]:  # fmt: skip
     """The star of another group that binds `star` most tightly, if that beats `limit`; else -1."""
-    x, y, v, own = points[0, star], points[1, star], points[2, star], group[star]
+    x, y, v, its_group = points[0, star], points[1, star], points[2, star], group[star]
     leaves, partner = len(bounds) // 2, -1
     # Nearest first: the star's own box, then the siblings of its ancestors.
     top, box = 0, home
@@ -81,7 +81,7 @@ def _lowest_partner(
     while top >= 0:
         box = stack[top]
         top -= 1
-        if box_group[box] == own:
+        if box_group[box] == its_group:
             continue
         dx = max(bounds[box, 0] - x, x - bounds[box, 1], 0.0)
         dy = max(bounds[box, 2] - y, y - bounds[box, 3], 0.0)
@@ -100,7 +100,7 @@ def _lowest_partner(
             squared = (points[0, j] - x) ** 2 + (points[1, j] - y) ** 2
             # Two rows at one position have no measured separation, and would bind at any velocity.
             pull = gm / np.sqrt(squared) if squared > 0 else 0.0
-            energy = 0.25 * (points[2, j] - v) ** 2 - pull if group[j] != own else np.inf
+            energy = 0.25 * (points[2, j] - v) ** 2 - pull if group[j] != its_group else np.inf
             energies[k] = energy
             better += energy < limit
         if better:

@@ -66,7 +66,7 @@ def sigma_posterior(fit: JointFit, others: Mapping[str, JointFit], extent: Exten
         low, high = min(low, 0.97 * true_kms), max(high, 1.03 * true_kms)
     axis = _round_axis("Velocity dispersion σ (km/s)", low if low > high / 3 else 0, high)
     x, y = _density(fit, "sigma_kms", axis)
-    inside = np.linspace(*((0, sigma.limit) if sigma.is_limit else (sigma.low, sigma.high)), 40)
+    inside = np.linspace(sigma.low, sigma.limit if sigma.is_limit else sigma.high, 40)
     layers: dict[str, Layer] = {
         "range": Area(*between(inside, 0, np.interp(inside, x, y)), BLUE, "95% limit" if sigma.is_limit else "68%")
     }
@@ -143,7 +143,7 @@ def metallicities(fit: JointFit, metallicity: Array, extent: Extent, show_truth:
 def proper_motions(fit: JointFit, pm_ra_masyr: Array, pm_dec_masyr: Array, extent: Extent, show_truth: bool) -> Chart:
     """The stars' proper motions, about the members' mean."""
     layers: dict[str, Layer] = {"stars": _stars(fit, extent, pm_ra_masyr, pm_dec_masyr, show_truth)}
-    east, north = np.nanmedian(pm_ra_masyr), np.nanmedian(pm_dec_masyr)
+    east, north = float(np.nanmedian(pm_ra_masyr)), float(np.nanmedian(pm_dec_masyr))
     if fit.pm_ra_masyr and fit.pm_dec_masyr:
         east, north = fit.pm_ra_masyr.value, fit.pm_dec_masyr.value
         layers["systemic"] = Points(east, north, RED, "systemic", "diamond", size=9)

@@ -8,6 +8,7 @@ from dsph_explorer.analysis.membership.caustics import SPAN_SIGMAS
 from dsph_explorer.analysis.membership.plateau import MassScan
 from dsph_explorer.analysis.membership.result import METHODS, CausticSteps, Membership
 from dsph_explorer.analysis.membership.scoring import MethodComparison
+from dsph_explorer.errors import NotApplicable
 from dsph_explorer.plots.chart import (
     BLUE,
     DENSITY,
@@ -58,6 +59,7 @@ def _stars(members: Membership, extent: Extent, x: Array, y: Array, show_truth: 
 
 
 def sky_map(members: Membership, extent: Extent, show_truth: bool = False) -> Chart:
+    """The stars on the sky, with the caustics' centre."""
     layers: dict[str, Layer] = {"stars": _stars(members, extent, *members.stars.offsets_pc, show_truth)}
     if members.steps:
         layers["centre"] = Points(*members.steps.caustics.centre_pc, RED, "centre", "diamond", size=10)
@@ -96,8 +98,8 @@ def dendrogram(steps: CausticSteps, extent: Extent) -> Chart:
     forks = parent[sides]
     layers: dict[str, Layer] = {}
     for shade, colour in enumerate((*GROUP_COLOURS, GREY)):
-        own, fork = (nodes[shade_at[tree.place[sides]] == shade] for nodes in (sides, forks))
-        path = strokes((middle[own], floor), (middle[own], height[fork]), (middle[fork], height[fork]))
+        side, fork = (nodes[shade_at[tree.place[sides]] == shade] for nodes in (sides, forks))
+        path = strokes((middle[side], floor), (middle[side], height[fork]), (middle[fork], height[fork]))
         if shade < len(leaders):  # the group's own stars, as a bar at the foot
             bar = strokes(
                 *(
@@ -132,6 +134,7 @@ def _spread(count: int) -> np.ndarray:
 
 
 def branch_dispersion(steps: CausticSteps, extent: Extent) -> Chart:
+    """σ along the main branch, with its plateau."""
     plateau, count = steps.plateau, len(steps.plateau.branch_sigma_kms)
     along, sigma = 100 * np.arange(count) / max(count - 1, 1), plateau.branch_sigma_kms
     shown, ends = _spread(count), [plateau.x1, plateau.x2]
@@ -165,6 +168,7 @@ def _cut(members: Membership) -> tuple[Array, Array]:
 
 
 def velocity_diagram(members: Membership, extent: Extent, show_truth: bool = False) -> Chart:
+    """Velocity against radius, with the caustics or another method's cut."""
     stars, layers = members.stars, dict[str, Layer]()
     radius = members.steps.caustics.distance_pc(*stars.offsets_pc) if members.steps else stars.radius_pc
     points = _stars(members, extent, _whole_pc(radius, extent), stars.v_kms, show_truth)
@@ -193,12 +197,13 @@ def velocity_diagram(members: Membership, extent: Extent, show_truth: bool = Fal
 
 
 def mass_scan(scan: MassScan, extent: Extent, star_mass_msun: float) -> Chart:
+    """The plateau's σ against the star mass, with the mass in force marked."""
     mass, sigma, good = scan.star_mass_msun, scan.plateau_sigma_kms, scan.has_plateau
     top = round_up(2.5 * extent.width_kms)
     layers: dict[str, Layer] = {
         "none": Points(mass[~good], sigma[~good], GREY, "no plateau", hollow=True),
         "plateau": Points(mass[good], sigma[good], BLUE, "plateau"),
-        "now": Line(2 * [star_mass_msun], [0, top], RED, "m now", dash="dashed"),
+        "chosen": Line(2 * [star_mass_msun], [0, top], RED, "this m", dash="dashed"),
     }
     x = Axis("Star mass m (M☉)", mass[0] / 2, mass[-1] * 2, log=True)
     return Chart(extent.titled("Scan of m"), x, Axis("Plateau σ (km/s)", 0, top), layers)
@@ -209,6 +214,7 @@ def _method_line(method: str, x: Array, y: Array) -> Line:
 
 
 def method_cuts(comparison: MethodComparison, members: Membership, extent: Extent, show_truth: bool) -> Chart:
+    """The edge that each method draws, over the stars as `members` sorts them."""
     stars = comparison.stars
     layers: dict[str, Layer] = {
         "stars": _stars(replace(members, steps=None), extent, stars.radius_pc, stars.v_kms, show_truth)
@@ -232,7 +238,12 @@ def method_scores(comparison: MethodComparison, extent: Extent, interlopers: boo
         is_true, reference = stars.truth.is_member, ""
     else:
         rival = "flag" if "flag" in comparison.results else "mixture"
-        is_true, reference = comparison.results[rival].is_member, f" against the {rival}"
+        if rival not in comparison.results:
+            raise NotApplicable("With no flag, and no galaxy by the joint model, there is nothing to score against.")
+        is_true, reference = (
+            comparison.results[rival].is_member,
+            " against the " + ("flag" if rival == "flag" else "joint model"),
+        )
     for method, members in comparison.results.items():
         chosen = members.is_member
         part, whole = (chosen & ~is_true, chosen) if interlopers else (chosen & is_true, is_true)

@@ -1,5 +1,6 @@
 """The members, and their profile, that a snapshot's choices stand for."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -119,11 +120,24 @@ def _binary_fraction(snapshot: "Snapshot") -> float:
     return round(fit.binary_fraction.value, 2) if fit else 0.0
 
 
+def _or(fallback: float, automatic: Callable[["Snapshot"], float]) -> ControlRule:
+    """A slider must stand somewhere even where these stars give it no value. The page says why they do not."""
+
+    def value(snapshot: "Snapshot") -> float:
+        snapshot.stars  # noqa: B018 (a source that cannot be read is still an error)
+        try:
+            return automatic(snapshot)
+        except InputError:
+            return fallback
+
+    return ControlRule(value)
+
+
 def control_rules() -> dict[str, ControlRule]:
     """By setting."""
     return {
-        "star_mass_msun": ControlRule(star_mass_msun),
-        "v_guess_kms": ControlRule(lambda snapshot: round(snapshot.extent.peak_kms)),
-        "bins": ControlRule(_bins),
-        "binary_fraction": ControlRule(_binary_fraction),
+        "star_mass_msun": _or(1e5, star_mass_msun),
+        "v_guess_kms": _or(0, lambda snapshot: round(snapshot.extent.peak_kms)),
+        "bins": _or(1, _bins),
+        "binary_fraction": _or(0.5, _binary_fraction),
     }

@@ -1,1 +1,1 @@
-"""Who belongs to the galaxy: the caustic method and its rivals."""
+"""Who belongs to the galaxy: the joint model, the caustic method, and their rivals."""

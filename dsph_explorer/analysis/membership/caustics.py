@@ -11,35 +11,58 @@ from dsph_explorer.units import Array, Mask
 VELOCITY_SCALE = 1.5  # one mean radius weighs as much as this many σ
 WIDTH_COEFFICIENT = 2.0
 
+# The density's grid. Its rows are a tenth of σ apart, and the contour is interpolated between them.
 RADII, VELOCITIES, SPAN_SIGMAS = 96, 129, 6.0
 SKY_CELLS = 48
+# Fewer stars give no density to contour.
 FEWEST_STARS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Caustics:
+    """The escape-speed curves, as one contour of the stars' density in radius and velocity.
+
+    Attributes
+    ----------
+    centre_pc : tuple of float
+        East and north of the catalogued centre: the peak of the candidates' density.
+    v_centre_kms : float
+        The candidates' median velocity.
+    mean_radius_pc, candidate_sigma_kms : float
+        Their mean distance from that centre, and their dispersion.
+    radius_pc, amplitude_kms, amplitude_err_kms : ndarray, shape (radii,)
+        The caustics stand at `v_centre_kms` ± the amplitude.
+    density : ndarray, shape (velocities, radii)
+        Over `radius_pc` and ± `SPAN_SIGMAS` candidate dispersions.
+    kappa : float
+        The contour's level.
+    passes : int
+        How often the density was made again from the survivors.
+    """
+
     centre_pc: tuple[float, float]
     v_centre_kms: float
-    # The candidates' mean distance from the centre, and their dispersion.
     mean_radius_pc: float
     candidate_sigma_kms: float
     radius_pc: Array
     amplitude_kms: Array
     amplitude_err_kms: Array
-    # Of shape (velocity, radius), over `radius_pc` and ± `SPAN_SIGMAS` candidate dispersions.
     density: Array
     kappa: float
     passes: int
 
     def distance_pc(self, east_pc: Array, north_pc: Array) -> Array:
+        """The projected distance of these offsets from the caustics' centre."""
         return np.hypot(east_pc - self.centre_pc[0], north_pc - self.centre_pc[1])
 
     def amplitude_at(self, radius_pc: Array) -> Array:
+        """The amplitude in km/s at these distances from that centre. It is 0 beyond the caustics' end."""
         return np.interp(radius_pc, self.radius_pc, self.amplitude_kms, right=0)
 
 
 def _local_widths(x: Array, y: Array, mirror: bool) -> tuple[float, Array]:
     """The best fixed kernel width, and each star's factor on it: wider where stars are sparse."""
+    # Silverman's (1986) optimum for this kernel in two dimensions, and Abramson's square-root law.
     fixed = max(6.24 * len(x) ** (-1 / 6) * np.sqrt((x.var() + y.var()) / 2), 1e-2 * mirror, 1e-9)
     ln_pilot = np.log(kernels.pilot(x, y, fixed, mirror))
     return fixed, np.exp((ln_pilot.mean() - ln_pilot) / 2)
@@ -54,6 +77,7 @@ def _density_peak(x: Array, y: Array) -> tuple[float, float]:
     row, column = np.add(np.unravel_index(np.argmax(density[1:-1, 1:-1]), (SKY_CELLS - 2,) * 2), 1)
 
     def vertex(axis: Array, values: Array, i: int) -> float:
+        """The top of the parabola through cell i and its neighbours."""
         curvature = 2 * values[i] - values[i - 1] - values[i + 1]
         shift = (values[i + 1] - values[i - 1]) / (2 * curvature) if curvature > 0 else 0
         return float(axis[i] + np.clip(shift, -1, 1) * (axis[1] - axis[0]))
@@ -62,11 +86,25 @@ def _density_peak(x: Array, y: Array) -> tuple[float, float]:
 
 
 def locate_caustics(stars: Array, is_candidate: Mask, sigma_kms: float) -> tuple[Caustics, Mask]:
-    """The caustics, and who is inside. `stars` has the rows x (pc), y (pc) and v (km/s).
+    """The caustics, and who is inside.
 
     Passes repeat on the survivors until none is lost. The centre, mean radius and σ stay the candidates':
     updating them would shrink the caustics without end. A later pass can widen them, but wins no star back,
     so the amplitude given is the narrowest of all passes: the cut that the members really had to pass.
+
+    Parameters
+    ----------
+    stars : ndarray, shape (3, stars)
+        East (pc), north (pc) and velocity (km/s).
+    is_candidate : ndarray of bool
+        The stars that hang from the plateau.
+    sigma_kms : float
+        Their dispersion.
+
+    Returns
+    -------
+    Caustics
+    is_member : ndarray of bool
     """
     x, y, v = stars
     centre = _density_peak(x[is_candidate], y[is_candidate])
@@ -84,6 +122,7 @@ def locate_caustics(stars: Array, is_candidate: Mask, sigma_kms: float) -> tuple
         a, b = across[inside], along[inside]
         width = WIDTH_COEFFICIENT * len(a) ** (-1 / 6) * _local_widths(a, b, mirror=True)[1]
         density = kernels.scatter(a, b, width, np.full(len(a), 1 / len(a)), across_grid, along_grid, True)
+        # The level at which <A²> = 4σ² within the mean radius (Serra et al. eq. 2).
         rows, kappa = kernels.caustic(density, 1 / across_grid[1], 4 * rows_per_sigma**2)
         narrowest = np.minimum(narrowest, rows)
         stays = np.abs(b) * VELOCITY_SCALE * rows_per_sigma < np.interp(a, across_grid, narrowest, right=0)

@@ -19,21 +19,35 @@ MODE_WIDTH = 0.05
 WIDTH_TOLERANCE = 0.18
 # With less than this share of the balancing mass, trimming the velocities' tails one by one can pass for a plateau.
 LEAST_PULL = 0.003
-FEWEST_NODES = 8
-LEAST_SIGNIFICANCE = 15.0
+# Fewer level nodes than this, or a smaller gain in ln L for the velocity peak, arise by chance in pure foreground.
+FEWEST_NODES, LEAST_SIGNIFICANCE = 8, 15.0
+# A larger field is thinned for the scan, which builds 18 trees.
 SCAN_STARS = 3000
 
 
 @dataclass(frozen=True, eq=False)
 class Plateau:
-    """Nodes are counted along the main branch from the root."""
+    """Where σ levels off along the main branch, whose nodes are counted from the root.
+
+    Attributes
+    ----------
+    branch_sigma_kms : ndarray, shape (nodes,)
+        The dispersion of each node's stars.
+    sigma_kms : float
+        The plateau's level: their mode.
+    nodes : ndarray of int
+        Those on the plateau.
+    x1, x2 : int
+        Its ends. The stars that hang from x1 are the candidates.
+    fault : str
+        Why this is no true plateau, in a sentence; empty if it is one.
+    """
 
     branch_sigma_kms: Array
     sigma_kms: float
     nodes: Indices
     x1: int
     x2: int
-    # Why this is no true plateau, in a sentence; empty if it is one.
     fault: str
 
 
@@ -45,6 +59,16 @@ def _mode(sigma_kms: Array) -> float:
 
 
 def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Plateau:
+    """Find the plateau, and judge whether it is a true one.
+
+    Parameters
+    ----------
+    tree : BinaryTree
+    field : Field
+        The tree's stars, whose velocity peak the plateau must match.
+    rule : {"tolerance", "paper"}
+        The plateau is all the nodes within 10% of its level, or the nearest 15.
+    """
     choose("plateau rule", rule, PLATEAU_RULES)
     branch = tree.sigma_kms[tree.main_branch]
     sigma_kms = _mode(branch[branch >= min(0.05, branch.max())])
@@ -71,11 +95,21 @@ def find_plateau(tree: BinaryTree, field: Field, rule: str = "tolerance") -> Pla
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MassScan(Summarised):
+    """The σ plateau against the star mass.
+
+    Attributes
+    ----------
+    label : str
+        The galaxy's name.
+    star_mass_msun, plateau_sigma_kms, has_plateau : ndarray, shape (masses,)
+    range_msun : tuple of float or None
+        [m1, m2], the longest run of masses with a plateau; None if there is none.
+    """
+
     label: str
     star_mass_msun: Array
     plateau_sigma_kms: Array
     has_plateau: Mask
-    # [m1, m2], the longest run of masses with a plateau; None if there is none.
     range_msun: tuple[float, float] | None
 
     @property
@@ -85,9 +119,11 @@ class MassScan(Summarised):
         return float(f"{np.sqrt(low * high):.2g}")
 
     def title(self) -> str:
+        """Names the galaxy."""
         return f"Star masses with a σ plateau in {self.label}"
 
     def summary(self) -> list[tuple[str, str]]:
+        """The masses that were tried, and those that have a plateau."""
         scanned = ("scanned", f"{self.star_mass_msun[0]:.2g} to {self.star_mass_msun[-1]:.2g} M☉")
         if self.range_msun is None:
             return [scanned, ("m1 to m2", "no plateau at any mass")]
@@ -96,6 +132,7 @@ class MassScan(Summarised):
 
 
 def scan_field(field: Field) -> MassScan:
+    """`scan_star_mass` for stars that are already chosen."""
     # The tree weighs Gm against the spacing of the stars, so a thinned field stands in at a larger mass.
     thinning = -(-len(field.rows) // SCAN_STARS)
     points = np.ascontiguousarray(field.points[:, np.lexsort(field.points)[::thinning]])
@@ -109,5 +146,18 @@ def scan_field(field: Field) -> MassScan:
 
 
 def scan_star_mass(stars: Catalog, window_kms: float = WINDOW_KMS, v_guess_kms: float | None = None) -> MassScan:
-    """Try star masses over 3.4 decades, about the one at which neighbours' pull matches the dispersion."""
+    """Try star masses over 3.4 decades, about the one at which neighbours' pull matches the dispersion.
+
+    Parameters
+    ----------
+    stars : Catalog
+    window_kms : float
+        The tree is built from the stars this close to the velocity peak.
+    v_guess_kms : float, optional
+        Where that peak is. By default, the one that stands out most.
+
+    Returns
+    -------
+    MassScan
+    """
     return scan_field(prepare_field(stars, np.arange(len(stars)), window_kms, v_guess_kms))

@@ -4,13 +4,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from dsph_explorer.analysis.likelihood import Sample
-from dsph_explorer.analysis.membership import mixture
-from dsph_explorer.analysis.membership.field import Field
+from dsph_explorer.analysis.membership.field import Field, gaussian_step
 from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
 from dsph_explorer.errors import InputError
 from dsph_explorer.kernels.pairs import inverse_distance_sums
 from dsph_explorer.units import Array, Indices
 
+# All their pairs take about a second.
 MOST_VIRIAL_STARS = 30_000
 # Without it one chance pair on the sky could carry the whole virial sum.
 SOFTENING_PC = 0.5
@@ -32,7 +32,7 @@ def _virial_points(field: Field) -> Array:
     if len(field.rows) > MOST_VIRIAL_STARS:
         raise InputError(
             f"The virial methods sum over all pairs and take up to {MOST_VIRIAL_STARS:,} stars, not "
-            f"{len(field.rows):,}. Use the caustics or the mixture model."
+            f"{len(field.rows):,}. Use the caustics or the joint model."
         )
     return field.points
 
@@ -74,11 +74,13 @@ def den_hartog_katgert(field: Field) -> Sample:
     within = inverse_distance_sums(x[kept], y[kept], SOFTENING_PC)[0]
     while True:
         centre, inside = v[kept].mean(), np.arange(1, len(kept) + 1)
+        # The virial mass of the innermost N stars: GM = (3π / 2) N Σ u² / Σ 1 / R, over their pairs.
         pairs = np.cumsum(within)
         gm = 1.5 * np.pi * inside * np.cumsum((v[kept] - centre) ** 2) / np.maximum(pairs, 1e-300)
         first = min(20, len(kept)) - 1  # fewer stars than this give no usable mass
         depth = np.maximum(grid / np.sin(angle), radius[kept[first]])
         circular = np.sqrt(np.interp(depth, radius[kept[first:]], gm[first:]) / depth)
+        # At an angle θ to the line of sight, infall shows as √2 v_c cos θ and circular motion as v_c sin θ.
         fastest = (circular * (np.sqrt(2) * np.cos(angle) + np.sin(angle))).max(axis=0)
         cut = np.interp(radius, grid, fastest)
         stays = np.abs(v[kept] - centre) <= cut[kept]
@@ -91,13 +93,16 @@ def den_hartog_katgert(field: Field) -> Sample:
 
 
 def weighted(stars: Catalog, rows: Indices, probability: Array) -> Sample:
-    """Given probabilities act as weights: a cut at one half would trim the wings that overlap the foreground."""
+    """The catalogue's `rows`, with their given probabilities as weights.
+
+    A cut at one half would trim the wings that overlap the foreground.
+    """
     rows, probability = rows[probability > 0.001], probability[probability > 0.001]
     require_spread(stars.v_kms[rows[probability > 0.5]], "are flagged as members")
-    members = mixture.Gaussian(stars.v_kms[rows], stars.v_err_kms[rows], least_sigma=0.0)
-    for _ in range(5):
-        members.refit(probability)
-    offset, no_cut, no_interlopers = stars.v_kms[rows] - members.mean, np.full(len(rows), np.inf), np.zeros(len(rows))
+    sigma_kms = None
+    for _ in range(5):  # the mean hardly depends on σ, so a few steps settle it
+        mean_kms, sigma_kms = gaussian_step(stars.v_kms[rows], stars.v_err_kms[rows] ** 2, probability, sigma_kms)
+    offset, no_cut, no_interlopers = stars.v_kms[rows] - mean_kms, np.full(len(rows), np.inf), np.zeros(len(rows))
     return Sample(
         rows, stars.radius_pc[rows], offset, stars.v_err_kms[rows], no_cut, no_interlopers, probability, probability
     )

@@ -10,22 +10,34 @@ from dsph_explorer.units import Array, G, Indices, Mask
 
 @dataclass(frozen=True, eq=False)
 class BinaryTree:
-    """Nodes 0 to n - 1 are the stars; node n + k is the k-th merger, in rising energy."""
+    """Nodes 0 to n - 1 are the stars; node n + k is the k-th merger, in rising energy.
+
+    Attributes
+    ----------
+    star_mass_msun : float
+    v_kms : ndarray, shape (n,)
+    children : ndarray of int, shape (n - 1, 2)
+        Of each merger, the larger first.
+    energy_kms2 : ndarray, shape (n - 1,)
+        Each merger's pair energy per unit mass.
+    size, place, sigma_kms : ndarray, shape (2n - 1,)
+        Each node's number of stars; where they start among the leaves, side by side; and their dispersion.
+    main_branch : ndarray of int
+        The nodes from the root down, always into the larger child.
+    """
 
     star_mass_msun: float
     v_kms: Array
     children: Indices
-    # Pair energy per unit mass of each merger, in (km/s)².
     energy_kms2: Array
     size: Indices
-    # The leaves of a node stand side by side, from this place on.
     place: Indices
     sigma_kms: Array
-    # From the root down, always into the larger child.
     main_branch: Indices
 
     @property
     def n_stars(self) -> int:
+        """The number of leaves."""
         return len(self.children) + 1
 
     def hangs_from(self, step: int) -> Mask:
@@ -41,7 +53,15 @@ class BinaryTree:
 
 
 def build_tree(stars: Array, star_mass_msun: float) -> BinaryTree:
-    """`stars` has the rows x (pc), y (pc) and v (km/s)."""
+    """Join stars in order of their pair energy, (Δv)² / 4 - G m / R.
+
+    Parameters
+    ----------
+    stars : ndarray, shape (3, n)
+        East (pc), north (pc) and velocity (km/s).
+    star_mass_msun : float
+        m.
+    """
     pairs, energy = kernels.spanning_tree(stars, G * star_mass_msun)
     rising = np.argsort(energy)
     children, size, place, sigma_kms, main_branch = kernels.link(pairs[rising], stars[2])

@@ -63,7 +63,7 @@ def _library() -> _Library:
     # K goes as 1 / √(1 - e²), so it is rescaled to the eccentricity that the table has.
     amplitude = orbits.semi_amplitude_kms * np.sqrt((1 - orbits.eccentricity**2) / (1 - e[row, 0] ** 2))
     amplitudes = amplitude * np.array([np.cos(orbits.periastron_rad), -np.sin(orbits.periastron_rad)])
-    gap_days = np.exp(rng.uniform(*np.log(UNDATED_GAP_DAYS), len(orbits)))
+    gap_days = rng.permutation(np.geomspace(*UNDATED_GAP_DAYS, len(orbits)))
     turns = np.array([gap_days, np.ones(len(orbits))]) / orbits.period_days
     single = np.float32
     return _Library(

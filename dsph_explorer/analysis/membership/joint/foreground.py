@@ -10,7 +10,7 @@ from dsph_explorer.units import Array
 # The thin disc's vertical dispersion: no part of the Milky Way is colder along any line of sight.
 COLDEST_KMS = 20.0
 # What each Gaussian's width is drawn towards (halo, discs), by the fewest stars that can constrain so many.
-TYPICAL_WIDTHS_KMS = {0: (100.0,), 10: (110.0, 35.0), 100: (120.0, 55.0, 25.0)}
+TYPICAL_WIDTHS_KMS = {0: (100.0,), 16: (110.0, 35.0), 100: (120.0, 55.0, 25.0)}
 # That pull is worth this many stars.
 PRIOR_STARS = 3.0
 # The scatter, from field to field, of a component's mean; and the scale of a Cauchy floor for failed measurements.

@@ -53,7 +53,7 @@ class Gradient:
     def _size(self, vector: Array, is_found: bool) -> Estimate:
         size = float(np.hypot(*vector))
         direction = vector / size if size else np.array([1.0, 0.0])
-        estimate = Estimate.normal(size, np.sqrt(direction @ self.covariance @ direction))
+        estimate = Estimate.normal(size, float(direction @ self.covariance @ direction) ** 0.5)
         if is_found:
             return estimate
         # The steepest that is allowed may lie along the direction that the stars constrain least.

@@ -71,7 +71,8 @@ def place_of(stars: Catalog) -> Array:
 
 def ln_light_of(stars: Catalog) -> Array:
     """ln S at every star, for an elliptical Plummer profile that is 1 at the centre."""
-    major, minor = sky.to_major_axis(*place_of(stars), stars.galaxy.position_angle_deg)
+    east, north = place_of(stars)
+    major, minor = sky.to_major_axis(east, north, stars.galaxy.position_angle_deg)
     return -2 * np.log1p(major**2 + (minor / (1 - stars.galaxy.ellipticity)) ** 2)
 
 

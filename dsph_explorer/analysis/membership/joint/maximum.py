@@ -155,7 +155,7 @@ class SimpleFit:
     @property
     def odds_covariance(self) -> Array:
         """Of (ln A, γ)."""
-        return np.linalg.inv(self._odds_curvature)
+        return np.linalg.inv(self._odds_curvature).astype(float)
 
     def _stepped(self, channels: dict[str, Channel]) -> "SimpleFit":
         stars, probability = self.stars, self.probability

@@ -19,7 +19,7 @@ BLIND_RANGE_KMS, EXPECTED_WITHIN_KMS = 600.0, 15.0
 # Most catalogued velocities are good to this, and the rest lie anywhere in that window.
 CATALOGUE_ERR_KMS, GOOD_SHARE = 3.0, 0.75
 # Spectra that were taken of a confirmed dwarf very probably hold some of its stars: ln of those prior odds.
-LN_CONFIRMED_ODDS, FEWEST_FAINT_MEMBERS = 5.0, 5
+LN_CONFIRMED_ODDS, FEWEST_FAINT_MEMBERS = 2.5, 5
 # "Moderate" on the scale of Trotta (2008). A galaxy must reach it, and have this many members.
 LEAST_LN_BAYES, FEWEST_MEMBERS = 2.5, 3
 # Peaks weaker than this are not even listed.
@@ -129,7 +129,7 @@ def weigh_peaks(stars: JointStars, channels: dict[str, Channel], expected_kms: f
         fit = SimpleFit(stars, np.array([v]), sigma, np.log(odds), 1.0, null, {})
         if fit.probability.sum() > 0.2 * len(v_kms):
             # So large a galaxy has shaped the null's foreground, which must start afresh without it.
-            rest = 1.0 * (np.abs(v_kms - v) > 3 * np.hypot(sigma, stars.err_kms))
+            rest = (np.abs(v_kms - v) > 3 * np.hypot(sigma, stars.err_kms)).astype(float)
             fit = replace(
                 fit, foreground=Foreground.first_guess(v_kms, rest, stars.coldest_kms).refitted(v_kms, rest, 8)
             )
@@ -177,12 +177,13 @@ def choose_peak(peaks: list[Peak], stars: Catalog, v_guess_kms: float | None) ->
     catalogued_kms = catalogued_velocity_kms(stars.galaxy)
     expected = [peak for peak in peaks if peak.is_near(catalogued_kms)]
     clear = [peak for peak in expected if peak.ln_bayes_at(catalogued_kms) >= LEAST_LN_BAYES]
+    # Failing those, a peak is taken as unproven if it is more likely a galaxy than not.
+    ln_prior_odds = LN_CONFIRMED_ODDS if stars.galaxy.published else 0
     faint = [
         peak
-        for peak in expected
-        if stars.galaxy.published is not None
-        and peak.n_members >= FEWEST_FAINT_MEMBERS
-        and peak.ln_bayes_at(catalogued_kms) + LN_CONFIRMED_ODDS >= LEAST_LN_BAYES
+        for peak in peaks
+        if peak.n_members >= FEWEST_FAINT_MEMBERS
+        and peak.ln_bayes_at(catalogued_kms) + ln_prior_odds * peak.is_near(catalogued_kms) >= 0
     ]
     if found := clear or strong or faint:
         return found[0]

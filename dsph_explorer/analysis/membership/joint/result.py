@@ -19,6 +19,7 @@ from dsph_explorer.analysis.membership.joint.peaks import LEAST_LN_BAYES, Peak, 
 from dsph_explorer.analysis.membership.joint.priors import JointPriors
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.inference.posterior import Posterior
+from dsph_explorer.kernels.elementary import Floats
 from dsph_explorer.units import Array, Indices, Mask
 
 # A star is called variable at this probability, if half of all stars are binaries.
@@ -129,7 +130,7 @@ class JointFit:
         picks = self.posterior.draw(count)
         return {name: values[picks] for name, values in self.posterior.samples.items()}
 
-    def _odds(self, kinds: Array | float = 1.0) -> Array:
+    def _odds(self, kinds: Array | float = 1.0) -> Floats:
         odds = np.empty((STAR_DRAWS, len(self.model.rows)), np.float32)
         self.model.ln_likelihood(self._draws(STAR_DRAWS), odds, kinds)
         return odds
