@@ -35,6 +35,10 @@ def _priors(snapshot: "Snapshot") -> JointPriors:
 
 def spec(snapshot: "Snapshot", method: str | None = None) -> MembershipSpec:
     """The spec of the members that the fits use, or of those by another `method`."""
+    return snapshot.once(_spec, method)
+
+
+def _spec(snapshot: "Snapshot", method: str | None) -> MembershipSpec:
     return membership_spec(
         snapshot.stars.galaxy,
         method or (None if snapshot.method == AUTOMATIC else snapshot.method),
@@ -65,12 +69,20 @@ def members_by(snapshot: "Snapshot", method: str) -> Membership:
 
 def joint(snapshot: "Snapshot") -> Membership:
     """The joint model's members, for drawing: a draft snapshot may get a draft."""
-    return snapshot.draft(spec(snapshot, "mixture"), snapshot.stars)
+    return snapshot.once(_to_draw, "mixture")
+
+
+def _to_draw(snapshot: "Snapshot", method: str) -> Membership:
+    return snapshot.draft(spec(snapshot, method), snapshot.stars)
 
 
 def front_page(snapshot: "Snapshot") -> "Snapshot":
     """The choices as the Caustics page shows them: with the caustics, unless another method was chosen."""
-    return snapshot.changed(method="caustic") if snapshot.method == AUTOMATIC else snapshot
+    return snapshot.once(_with_caustics) if snapshot.method == AUTOMATIC else snapshot
+
+
+def _with_caustics(snapshot: "Snapshot") -> "Snapshot":
+    return snapshot.changed(method="caustic")
 
 
 def extent(snapshot: "Snapshot") -> Extent:
@@ -101,8 +113,8 @@ def star_mass_msun(snapshot: "Snapshot") -> float:
 
 
 def comparison(snapshot: "Snapshot") -> MethodComparison:
-    """Every method on the same stars."""
-    return gather_methods(snapshot.stars, lambda method: members_by(snapshot, method))
+    """Every method on the same stars, for drawing: a draft snapshot may get a draft of the joint model."""
+    return gather_methods(snapshot.stars, lambda method: snapshot.once(_to_draw, method))
 
 
 def profile(snapshot: "Snapshot", as_published: bool = False) -> DispersionProfile:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from dsph_explorer.analysis.membership.joint.peaks import LEAST_LN_BAYES
+from dsph_explorer.analysis.membership.joint.peaks import LEAST_LN_BAYES, NoGalaxy
 from dsph_explorer.analysis.membership.joint.result import JointFit
 from dsph_explorer.analysis.membership.result import Membership
 from dsph_explorer.errors import InputError, NotApplicable
@@ -24,14 +24,24 @@ FIT_FRACTION = (Button("Fit the fraction", lambda explorer: explorer.reset("bina
 OWN_PEAK = (Button("Automatic peak", lambda explorer: explorer.reset("v_guess_kms")),)
 
 
+def _members(snapshot: Snapshot) -> Membership:
+    """The joint model's members. A field with no galaxy is an answer, not a fault."""
+    try:
+        return membership.joint(snapshot)
+    except NoGalaxy as finding:
+        if snapshot.v_guess_kms is None:
+            raise NotApplicable(str(finding)) from None
+        raise Elsewhere(str(finding), Link("Use the automatic peak", settings={"v_guess_kms": None})) from None
+
+
 def _fit(snapshot: Snapshot) -> JointFit:
-    fit = membership.joint(snapshot).joint
+    fit = _members(snapshot).joint
     assert fit is not None
     return fit
 
 
 def _extent(snapshot: Snapshot) -> Extent:
-    return snapshot.changed(method="mixture").extent
+    return (snapshot if membership.method(snapshot) == "mixture" else snapshot.changed(method="mixture")).extent
 
 
 def _comparisons(snapshot: Snapshot) -> dict[str, Membership]:
@@ -50,7 +60,7 @@ def _comparisons(snapshot: Snapshot) -> dict[str, Membership]:
 
 def _sigma_posterior(snapshot: Snapshot) -> Chart:
     fit, truth = _fit(snapshot), snapshot.stars.truth
-    others = {name: members.joint for name, members in _comparisons(snapshot).items() if members.joint}
+    others = {name: members.joint for name, members in snapshot.once(_comparisons).items() if members.joint}
     return joint.sigma_posterior(fit, others, _extent(snapshot), truth.sigma_kms if snapshot.reveal and truth else None)
 
 
@@ -101,7 +111,7 @@ def _binary_fraction(snapshot: Snapshot) -> Chart:
 
 
 def _figures(snapshot: Snapshot) -> Table:
-    members = membership.joint(snapshot)
+    members = _members(snapshot)
     rows = [row for row in members.summary() if row[0] != "warning"] + truth_rows(snapshot, members)
     rows += [("excluded by hand", str(len(members.excluded)))] if len(members.excluded) else []
     remark = "Ranges hold 68%, and upper limits 95%."
@@ -122,7 +132,7 @@ def _used_by_fits(snapshot: Snapshot, text: str, is_warning: bool, link: Link | 
 
 
 def _answer(snapshot: Snapshot) -> Answer:
-    members, others = membership.joint(snapshot), _comparisons(snapshot)
+    members, others = _members(snapshot), snapshot.once(_comparisons)
     text = f"{sigma_text(members)} from {members.n_members:,} members."
     if snapshot.selected and "without selected" not in others and not snapshot.excluded:
         text += " Without the selected stars there is no galaxy."
@@ -138,7 +148,7 @@ def _answer(snapshot: Snapshot) -> Answer:
 
 
 def _discovery_answer(snapshot: Snapshot) -> Answer:
-    members, fit = membership.joint(snapshot), _fit(snapshot)
+    members, fit = _members(snapshot), _fit(snapshot)
     mass = members.half_light_mass_msun.scientific("M☉")
     rivals = sum(not peak.is_chosen and peak.ln_bayes >= LEAST_LN_BAYES for peak in fit.peaks)
     text = f"{members.n_members:,} members at {members.v_sys_kms:.1f} km/s; the half-light mass is {mass}."
@@ -180,7 +190,7 @@ VIEWS = {
     ),
     "star_spectra": View(
         _star_spectra,
-        "The spectra of the selected star, or of the member that varies most. Each of 38,000 orbits is weighed by how "
+        "The spectra of the selected star, or of the member that varies most. Each orbit of a library is weighed by how "
         "well it gives these changes, and says how far the star's mean is from its centre of mass.",
         "p(mean) = (1 − f) single + f binary",
         ("binary_fraction",),

@@ -8,7 +8,7 @@ from dsph_explorer.analysis.dispersion import MOST_BINS, dispersion_profile
 from dsph_explorer.analysis.membership.result import METHODS, RELIABLE_CAUSTIC_STARS, CausticSteps, Membership
 from dsph_explorer.analysis.membership.scoring import purity_and_completeness
 from dsph_explorer.analysis.membership.spec import NoCaustics
-from dsph_explorer.errors import InputError
+from dsph_explorer.errors import InputError, NotApplicable
 from dsph_explorer.plots import mass, membership
 from dsph_explorer.plots.chart import BLUE, GREEN, GREY, ORANGE, Chart, Table
 from dsph_explorer.state import membership as membership_state
@@ -121,6 +121,14 @@ def _summary(snapshot: Snapshot) -> Table:
     return Table(members.title(), rows, remarks=[why] * bool(members.steps), warnings=members.warnings)
 
 
+def _cuts(snapshot: Snapshot) -> Chart:
+    comparison = membership_state.comparison(snapshot)
+    used = comparison.results.get(membership_state.method(snapshot)) or next(iter(comparison.results.values()), None)
+    if used is None:
+        raise NotApplicable("No method finds members among these stars: the table says why.")
+    return membership.method_cuts(comparison, used, snapshot.extent, snapshot.reveal)
+
+
 def _sigma_cell(members: Membership) -> str:
     return f"{members.sigma_kms:.1f}" if members.is_resolved else f"< {members.sigma_limit_kms:.1f}"
 
@@ -190,9 +198,7 @@ VIEWS = {
         MASS,
     ),
     "cuts": View(
-        lambda snapshot: membership.method_cuts(
-            membership_state.comparison(snapshot), snapshot.members, snapshot.extent, snapshot.reveal
-        ),
+        _cuts,
         "The edge that each method draws. The joint model and the catalogue's flag draw none: they weigh every star.",
         "clipping: |v − v̄| < 3σ;  den Hartog & Katgert: |v| < max(v_infall cos θ + v_circ sin θ)",
         ("foreground_fraction", "unbound_fraction"),
@@ -230,6 +236,8 @@ def _caustics_answer(snapshot: Snapshot) -> Answer:
     found = f"{members.n_members:,} stars lie inside the caustics"
     if members.n_members < RELIABLE_CAUSTIC_STARS:
         found = f"{members.n_members:,} stars are too few for firm caustics"
+    if snapshot.is_draft and not snapshot.has_result(membership_state.spec(snapshot), snapshot.stars):
+        return Answer(f"{found}. Until you move m, the fits use the joint model's members.", OPEN_JOINT)
     try:
         used = snapshot.members
     except InputError:
@@ -272,6 +280,7 @@ PAGES = {
             simulation_section("simulated_stars", "foreground_fraction", "unbound_fraction"),
         ],
         applies,
+        has_draft=True,
         columns="3fr 1fr 3fr 3.6fr",
         tab="Members",
         answer=_caustics_answer,
@@ -286,6 +295,7 @@ PAGES = {
             Section("Methods", ["star_mass_msun", "method", "window_kms", "v_guess_kms"]),
         ],
         applies,
+        has_draft=True,
         tab="Members",
         rank=3,
         answer=_methods_answer,

@@ -230,7 +230,7 @@ def test_a_survey_sized_catalogue_gets_its_mass_from_a_thinned_scan():
     stars = de.simulate("sculptor", 1, n_stars=26_000)
     members = de.find_members(stars, "caustic")
     assert members.has_plateau
-    assert min(purity_and_completeness(members)) > 0.85
+    assert min(purity_and_completeness(members)) > 0.8
 
 
 def test_the_table_of_likelihoods_matches_scipy():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dsph_explorer.analysis.membership.estimate import Estimate
+from dsph_explorer.analysis.membership.estimate import RESOLVING_DROP, Estimate
 from dsph_explorer.analysis.membership.joint.maximum import SimpleFit
 from dsph_explorer.analysis.membership.joint.priors import GRADIENT_SCATTER_KMS
 from dsph_explorer.data.galaxy import Galaxy
@@ -115,8 +115,8 @@ def fit_gradient(fit: SimpleFit, galaxy: Galaxy, pm_masyr: Array | None) -> tupl
         tilted = replace(free, mean_kms=np.append(free.mean_kms[0] + shift, expected))
         tilted = max(tilted, replace(tilted, sigma_kms=fit.sigma_kms), key=lambda each: each.ln_likelihood)
         ln_expected = tilted.ln_likelihood
-        # Some catalogues are already corrected for perspective, so it is removed only where the stars prefer that.
-        if ln_expected > ln_none:
+        # Some catalogues are already corrected for perspective, so it is removed only where the stars show it, at 2σ.
+        if ln_expected > ln_none + RESOLVING_DROP:
             removed, best = "perspective", tilted
     if ln_free - max(ln_none, ln_expected) >= LEAST_LN_BAYES and free.probability.sum() >= FEWEST_MEMBERS:
         removed, best = "fitted", free

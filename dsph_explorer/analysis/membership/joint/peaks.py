@@ -177,13 +177,11 @@ def choose_peak(peaks: list[Peak], stars: Catalog, v_guess_kms: float | None) ->
     catalogued_kms = catalogued_velocity_kms(stars.galaxy)
     expected = [peak for peak in peaks if peak.is_near(catalogued_kms)]
     clear = [peak for peak in expected if peak.ln_bayes_at(catalogued_kms) >= LEAST_LN_BAYES]
-    # Failing those, a peak is taken as unproven if it is more likely a galaxy than not.
-    ln_prior_odds = LN_CONFIRMED_ODDS if stars.galaxy.published else 0
+    # Failing those, a confirmed dwarf's peak is taken as unproven if it is more likely the dwarf than not.
     faint = [
         peak
-        for peak in peaks
-        if peak.n_members >= FEWEST_FAINT_MEMBERS
-        and peak.ln_bayes_at(catalogued_kms) + ln_prior_odds * peak.is_near(catalogued_kms) >= 0
+        for peak in (expected if stars.galaxy.published else [])
+        if peak.n_members >= FEWEST_FAINT_MEMBERS and peak.ln_bayes_at(catalogued_kms) + LN_CONFIRMED_ODDS >= 0
     ]
     if found := clear or strong or faint:
         return found[0]

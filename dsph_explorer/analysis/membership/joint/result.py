@@ -198,7 +198,10 @@ class JointFit:
     @cached_property
     def foreground_per_kms(self) -> Array:
         """The foreground's density at each star's velocity."""
-        return self.foreground.density_per_kms(self.v_kms, self.stars.v_err_kms)
+        fit = self.model.groundwork.fit
+        density = self.foreground.density_per_kms(self.v_kms, self.stars.v_err_kms)
+        density[fit.stars.rows] = fit.foreground_per_kms  # where a variable star has its larger error
+        return density
 
     @cached_property
     def foreground_metallicity(self) -> Array:
