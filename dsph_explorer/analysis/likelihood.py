@@ -194,11 +194,15 @@ class Sample:
         return Interval(float(low) if rising[0] < -1 else 0.0, float(value), float(high) if rising[-1] > 1 else np.inf)
 
     @cached_property
+    def _signed_root_of_all(self) -> Array:
+        return self.signed_root(self.ln_likelihood.sum(axis=1)[None])[0]
+
+    @cached_property
     def sigma_kms(self) -> Interval:
         """One dispersion for all the stars."""
-        return self.interval(self.signed_root(self.ln_likelihood.sum(axis=1)[None])[0])
+        return self.interval(self._signed_root_of_all)
 
     @cached_property
     def sigma_limit_kms(self) -> float:
         """The 95% upper limit on that dispersion, where ln L has fallen by 1.645² / 2. It may be infinite."""
-        return self.interval(self.signed_root(self.ln_likelihood.sum(axis=1)[None])[0] / 1.645).high
+        return self.interval(self._signed_root_of_all / 1.645).high

@@ -11,8 +11,8 @@ from dsph_explorer.units import Array
 
 # Cells so fine give the pilot density to 3%.
 CELLS_PER_WIDTH = 12
-# Single-precision numbers in a 256-bit vector.
-LANES = 8
+# Two 256-bit vectors of single-precision numbers.
+LANES = 16
 
 
 @vector_kernel

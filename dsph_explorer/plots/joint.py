@@ -155,6 +155,13 @@ def proper_motions(fit: JointFit, pm_ra_masyr: Array, pm_dec_masyr: Array, exten
     return Chart(extent.titled("Proper motions"), x, y, layers, is_map=True)
 
 
+def colours(fit: JointFit, colour: Array, magnitude: Array, extent: Extent, show_truth: bool) -> Chart:
+    """The stars' colour-magnitude diagram."""
+    y = _data_axis("Magnitude", magnitude)
+    layers: dict[str, Layer] = {"stars": _stars(fit, extent, colour, magnitude, show_truth)}
+    return Chart(extent.titled("Colours"), _data_axis("Colour", colour), Axis(y.label, y.high, y.low), layers)
+
+
 def star_spectra(fit: JointFit, spectra: Spectra, row: int, extent: Extent) -> Chart:
     """The velocities of the star in catalogue `row` against date, or in their order if some are undated."""
     mine, zero_points = spectra.star == row, fit.model.groundwork.velocities.zero_points
@@ -172,8 +179,8 @@ def star_spectra(fit: JointFit, spectra: Spectra, row: int, extent: Extent) -> C
     chances = f"binary {fit.p_binary[row]:.0%}, pulsating {fit.p_pulsating[row]:.0%}"
     layers: dict[str, Layer] = {
         "sigma": band,
-        "errors": Line(*strokes((when, v - err), (when, v + err)), RED, width=1.5),
-        "spectra": Points(when, v, RED, chances, size=7),
+        "errors": Line(*strokes((when, v - err), (when, v + err)), INK, width=1.5),
+        "spectra": Points(when, v, RED, chances, size=5),
     }
     return Chart(extent.titled(f"Star {fit.stars.ids[row]}"), x, y, layers)
 

@@ -79,8 +79,11 @@ def _metallicities(snapshot: Snapshot) -> Chart:
 
 
 def _proper_motions(snapshot: Snapshot) -> Chart:
-    east, north = snapshot.stars.pm_ra_masyr, snapshot.stars.pm_dec_masyr
+    stars = snapshot.stars
+    east, north, colour, magnitude = stars.pm_ra_masyr, stars.pm_dec_masyr, stars.colour, stars.magnitude
     if east is None or north is None or np.isnan(east + north).all():
+        if colour is not None and magnitude is not None and np.isfinite(colour + magnitude).any():
+            return joint.colours(_fit(snapshot), colour, magnitude, _extent(snapshot), snapshot.reveal)
         raise _missing(snapshot, "proper motions", "the columns pmra and pmdec", simulated_proper_motions=True)
     return joint.proper_motions(_fit(snapshot), east, north, _extent(snapshot), snapshot.reveal)
 
@@ -133,7 +136,7 @@ def _used_by_fits(snapshot: Snapshot, text: str, is_warning: bool, link: Link | 
 
 def _answer(snapshot: Snapshot) -> Answer:
     members, others = _members(snapshot), snapshot.once(_comparisons)
-    text = f"{sigma_text(members)} from {members.n_members:,} members."
+    text = f"{sigma_text(members)} from {members.n_members:,} members among {len(members.stars):,} stars."
     if snapshot.selected and "without selected" not in others and not snapshot.excluded:
         text += " Without the selected stars there is no galaxy."
     elif other := others.get("without selected"):
@@ -185,13 +188,14 @@ VIEWS = {
     ),
     "joint_proper_motion": View(
         _proper_motions,
-        "Members share one motion across the sky, to within their errors. Nearby foreground stars move much faster.",
+        "Members share one motion across the sky, to within their errors. Nearby foreground stars move much faster. "
+        "With no proper motions, this shows colour against magnitude, where members follow one sequence.",
         "odds × N(μ; μ_sys, error²) / p_foreground(μ)",
     ),
     "star_spectra": View(
         _star_spectra,
-        "The spectra of the selected star, or of the member that varies most. Each orbit of a library is weighed by how "
-        "well it gives these changes, and says how far the star's mean is from its centre of mass.",
+        "The spectra of the selected star, or of the member that varies most. Each orbit of a library is weighed by "
+        "how well it gives these changes, and says how far the star's mean is from its centre of mass.",
         "p(mean) = (1 − f) single + f binary",
         ("binary_fraction",),
     ),

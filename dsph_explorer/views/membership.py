@@ -233,17 +233,21 @@ def _caustics_answer(snapshot: Snapshot) -> Answer:
             text = f"There is no σ plateau at this m, so the {members.description} are not to be trusted."
         link = OPEN_JOINT if members.joint else USE_JOINT
         return Answer(text, link, is_warning=bool(members.steps and members.warnings))
-    found = f"{members.n_members:,} stars lie inside the caustics"
+    found = f"The caustics hold {members.n_members:,} stars, with {_short_sigma(members)}"
     if members.n_members < RELIABLE_CAUSTIC_STARS:
         found = f"{members.n_members:,} stars are too few for firm caustics"
     if snapshot.is_draft and not snapshot.has_result(membership_state.spec(snapshot), snapshot.stars):
-        return Answer(f"{found}. Until you move m, the fits use the joint model's members.", OPEN_JOINT)
+        return Answer(f"{found}. Until you move m, the fits use the joint model.", OPEN_JOINT)
     try:
         used = snapshot.members
     except InputError:
         return Answer(f"{found}, but the joint model finds no galaxy here.", OPEN_JOINT, is_warning=True)
-    text = f"{found}. Until you move m, the fits use the joint model's {used.n_members:,}: {sigma_text(used)}."
+    text = f"{found}. Until you move m, the fits use the joint model: {used.n_members:,} stars, {_short_sigma(used)}."
     return Answer(text, OPEN_JOINT, is_warning=bool(members.warnings))
+
+
+def _short_sigma(members: Membership) -> str:
+    return f"σ {'= ' * members.is_resolved}{_sigma_cell(members)} km/s"
 
 
 def _methods_answer(snapshot: Snapshot) -> str:
@@ -276,7 +280,7 @@ PAGES = {
             Section("Star mass", ["star_mass_msun", PLAY, "method"]),
             Section("Profile", ["show_published", "bins", PINNING]),
             Section("Stars", [FIND, BINARIES, EXCLUDING]),
-            Section("More", ["plateau_rule", "window_kms", "v_guess_kms"], is_folded=True),
+            Section("Plateau and velocity window", ["plateau_rule", "window_kms", "v_guess_kms"], is_folded=True),
             simulation_section("simulated_stars", "foreground_fraction", "unbound_fraction"),
         ],
         applies,

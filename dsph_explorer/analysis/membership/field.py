@@ -5,19 +5,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from dsph_explorer.analysis.likelihood import Sample
 from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
 from dsph_explorer.data.galaxy import velocity_peaks_kms
+from dsph_explorer.kernels import peak as kernels
 from dsph_explorer.units import Array, G, Indices, Mask
 
 WINDOW_KMS = 100.0
 # Within this of the peak the Milky Way's hump is no more than a slope.
 FLOOR_REACH_KMS = 70.0
-# The fit of the peak starts from the stars this close to it, and ends when no probability moves by the tolerance.
-START_KMS, TOLERANCE, MOST_STEPS = 20.0, 0.004, 40
-LEAST_SIGMA_KMS = 0.3
+# The fit of the peak starts from the stars this close to it.
+START_KMS = 20.0
 # The members' share is fitted in rings, so that no star sets its own prior.
 STARS_PER_RING, MOST_RINGS = 12, 60
 
@@ -70,44 +69,6 @@ class Field:
         )
 
 
-def gaussian_step(
-    v_kms: Array, err_kms2: Array, weight: Array, sigma_kms: float | None, least_sigma_kms: float = 0.0
-) -> tuple[float, float]:
-    """One step of Fisher scoring for a Gaussian's mean and intrinsic dispersion.
-
-    Parameters
-    ----------
-    v_kms, err_kms2, weight : ndarray, shape (stars,)
-        Velocities, their squared errors, and the weights of their ln L.
-    sigma_kms : float or None
-        The dispersion so far. None starts from the plain rms.
-    least_sigma_kms : float
-
-    Returns
-    -------
-    mean_kms, sigma_kms : float
-    """
-    weight = weight + 1e-12
-    if sigma_kms is None:
-        sigma_kms = max(float(np.sqrt(np.cov(v_kms, aweights=weight, ddof=0))), least_sigma_kms)
-    precision = 1 / (sigma_kms**2 + err_kms2)
-    weight *= precision
-    mean = weight @ v_kms / weight.sum()
-    weight *= precision
-    excess = weight @ ((v_kms - mean) ** 2 - err_kms2) / weight.sum()
-    return float(mean), float(np.sqrt(max(excess, least_sigma_kms**2)))
-
-
-def _floor(place: Array, weight: Array, half_width_kms: float) -> tuple[float, Array]:
-    """The density, at the middle and at each star, of a floor that is exponential in `place` from -1 to 1."""
-    # A few imaginary level stars steady the mean, and Cohen's inverse Langevin function turns it into a slope.
-    mean = weight @ place / (weight.sum() + 5)
-    slope = float(mean * (3 - mean**2) / (1 - mean**2)) or 1e-12
-    size = abs(slope)
-    height = size / (-np.expm1(-2 * size) * half_width_kms)
-    return height * np.exp(-size), height * np.exp(np.maximum(slope * place - size, -600))
-
-
 class _PeakFit(NamedTuple):
     mean_kms: float
     width_kms: float
@@ -116,31 +77,25 @@ class _PeakFit(NamedTuple):
 
 
 def _fit_peak(v_kms: Array, err_kms: Array, radius_pc: Array, peak_kms: float, half_width_kms: float) -> _PeakFit:
-    """A Gaussian on a sloping floor, by expectation-maximisation (after Walker et al. 2009, AJ 137, 3109).
-
-    The stars come in order of radius, and the members' share can only fall outwards.
-    """
-    place, err_kms2 = (v_kms - peak_kms) / half_width_kms, err_kms**2
+    """A Gaussian on a sloping floor, for stars in order of radius."""
+    place, err_squared = (v_kms - peak_kms) / half_width_kms, (err_kms / half_width_kms) ** 2
     rings = int(np.clip(len(v_kms) // STARS_PER_RING, 1, MOST_RINGS))
-    ring = np.searchsorted(np.quantile(radius_pc, np.arange(1, rings) / rings), radius_pc)
-    count = np.bincount(ring, minlength=rings) + 0.02
-    probability, sigma = (np.abs(v_kms - peak_kms) < START_KMS).astype(float), 0.0
-    for _ in range(MOST_STEPS):
-        mean, sigma = gaussian_step(v_kms, err_kms2, probability, sigma or None, LEAST_SIGMA_KMS)
-        at_peak, floor = _floor(place, 1 - probability, half_width_kms)
-        by_ring = (np.bincount(ring, probability, rings) + 0.01) / count
-        share = isotonic_regression(by_ring, weights=count, increasing=False).x[ring]
-        twice_variance = 2 * (sigma**2 + err_kms2)
-        member = (
-            share * np.exp(-np.minimum((v_kms - mean) ** 2 / twice_variance, 600)) / np.sqrt(np.pi * twice_variance)
-        )
-        density = member + (1 - share) * floor
-        previous, probability = probability, member / density
-        if np.abs(probability - previous).max() < TOLERANCE:
-            break
-    significance = np.log(density).sum() - np.log(_floor(place, np.ones(len(place)), half_width_kms)[1]).sum()
-    width_kms = np.sqrt(sigma**2 + np.average(err_kms2, weights=probability + 1e-12))
-    return _PeakFit(mean, float(width_kms), float(significance), at_peak * (1 - share) / share + 1e-300)
+    edges_pc = np.interp(np.arange(1, rings) * (len(v_kms) - 1) / rings, np.arange(len(v_kms)), radius_pc)
+    starts = np.concatenate([[0], np.searchsorted(radius_pc, edges_pc, side="right"), [len(v_kms)]])
+    probability = (np.abs(v_kms - peak_kms) < START_KMS).astype(float)
+    rms = plain_rms(place, probability)
+    mean, sigma, floor, share, density = kernels.fit_peak(place, err_squared, half_width_kms, starts, probability, rms)
+    slope, height = kernels.floor_shape(place.sum(), float(len(place)))
+    significance = np.log(density / height).sum() - (slope * place - abs(slope)).sum()
+    width = np.sqrt(sigma**2 + np.average(err_squared, weights=probability + 1e-12))
+    interlopers = floor / half_width_kms * (1 - share) / share + 1e-300
+    return _PeakFit(peak_kms + mean * half_width_kms, float(width * half_width_kms), float(significance), interlopers)
+
+
+def plain_rms(values: Array, weight: Array) -> float:
+    """The weighted standard deviation."""
+    weight = (weight + 1e-12) / (weight + 1e-12).sum()
+    return float(np.sqrt(weight @ (values - weight @ values) ** 2))
 
 
 def prepare_field(stars: Catalog, usable: Indices, window_kms: float, v_guess_kms: float | None) -> Field:

@@ -11,6 +11,7 @@ from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.errors import choose
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask
+from dsph_explorer.wording import mass_text, scientific_text
 
 PLATEAU_RULES = {"tolerance": "All nodes within 10%", "paper": "The paper's 15 nodes"}
 # The mode is sought in ln σ with this smoothing, which keeps it from hopping as the mass changes.
@@ -49,6 +50,10 @@ class Plateau:
     x1: int
     x2: int
     fault: str
+
+
+def _range_text(low_msun: float, high_msun: float) -> str:
+    return f"{scientific_text(low_msun)} to {mass_text(high_msun)}"
 
 
 def _mode(sigma_kms: Array) -> float:
@@ -124,11 +129,11 @@ class MassScan(Summarised):
 
     def summary(self) -> list[tuple[str, str]]:
         """The masses that were tried, and those that have a plateau."""
-        scanned = ("scanned", f"{self.star_mass_msun[0]:.2g} to {self.star_mass_msun[-1]:.2g} M☉")
+        scanned = ("scanned", _range_text(self.star_mass_msun[0], self.star_mass_msun[-1]))
         if self.range_msun is None:
             return [scanned, ("m1 to m2", "no plateau at any mass")]
         beyond = ", or wider" if self.has_plateau[[0, -1]].any() else ""
-        return [scanned, ("m1 to m2", "{:.2g} to {:.2g} M☉".format(*self.range_msun) + beyond)]
+        return [scanned, ("m1 to m2", _range_text(*self.range_msun) + beyond)]
 
 
 def scan_field(field: Field) -> MassScan:

@@ -19,6 +19,7 @@ from dsph_explorer.models.estimators import wolf_mass_msun
 from dsph_explorer.models.tracers import Plummer
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask
+from dsph_explorer.wording import mass_text
 
 if TYPE_CHECKING:
     from dsph_explorer.analysis.membership.spec import MembershipSpec
@@ -138,7 +139,7 @@ class Membership(Summarised):
     @property
     def description(self) -> str:
         """Names these members in a few words, for every result that uses them."""
-        mass = f" at m = {self.steps.star_mass_msun:.3g} M☉" if self.steps else ""
+        mass = f" at m = {mass_text(self.steps.star_mass_msun)}" if self.steps else ""
         return f"{self.n_members:,} members {_CHOSEN_BY[self.method]}{mass}"
 
     @cached_property
@@ -263,7 +264,7 @@ class Membership(Summarised):
         ]
         rows += summary_rows(self.joint) if self.joint else [("plain rms", f"{self.rms_kms:.2f} km/s")]
         if self.steps:
-            rows.append(("star mass m", f"{self.steps.star_mass_msun:.3g} M☉"))
+            rows.append(("star mass m", mass_text(self.steps.star_mass_msun)))
             rows += self.steps.scan.summary()[1:] if self.steps.scan else []
             rows.append(("σ plateau", f"{self.steps.plateau.sigma_kms:.2f} km/s"))
         if np.isfinite(self.sigma_limit_kms):

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from dsph_explorer.analysis.likelihood import Sample
-from dsph_explorer.analysis.membership.field import Field, gaussian_step
+from dsph_explorer.analysis.membership.field import Field, plain_rms
 from dsph_explorer.data.catalog import FEWEST_STARS, Catalog, require_spread
 from dsph_explorer.errors import InputError
 from dsph_explorer.kernels.pairs import inverse_distance_sums
+from dsph_explorer.kernels.peak import gaussian_step
 from dsph_explorer.units import Array, Indices
 
 # All their pairs take about a second.
@@ -99,7 +100,7 @@ def weighted(stars: Catalog, rows: Indices, probability: Array) -> Sample:
     """
     rows, probability = rows[probability > 0.001], probability[probability > 0.001]
     require_spread(stars.v_kms[rows[probability > 0.5]], "are flagged as members")
-    sigma_kms = None
+    sigma_kms = plain_rms(stars.v_kms[rows], probability)
     for _ in range(5):  # the mean hardly depends on σ, so a few steps settle it
         mean_kms, sigma_kms = gaussian_step(stars.v_kms[rows], stars.v_err_kms[rows] ** 2, probability, sigma_kms)
     offset, no_cut, no_interlopers = stars.v_kms[rows] - mean_kms, np.full(len(rows), np.inf), np.zeros(len(rows))

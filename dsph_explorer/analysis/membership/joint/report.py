@@ -9,7 +9,7 @@ from dsph_explorer.analysis.membership.joint.result import JointFit
 def gradient_text(gradient: Gradient) -> str:
     """The gradient's size and direction, and what it is due to."""
     if not gradient.is_found:
-        return f"none found ({gradient.size_kms_deg:.3g} km/s per degree)"
+        return f"none found ({gradient.size_kms_deg.scientific('km/s per degree')})"
     text = f"{gradient.size_kms_deg:.1f} km/s per degree, rising towards {gradient.position_angle_deg.value:.0f}°"
     if gradient.intrinsic_kms_deg is None:
         return f"{text}; with no proper motion, perspective cannot be told apart"
