@@ -123,7 +123,7 @@ def mass_chart(two: Populations, cut: HardCut, extent: Extent, truth: JeansModel
         for name, found, colour in zip(NAMES, (two.rich, two.poor), COLOURS, strict=True):
             layers[f"{name} limits"] = Line(*_crosses((found.half_light_pc,), (found.mass_msun,)), colour, width=1.5)
             layers[name] = Points(
-                [MASS_RADII * found.half_light_pc.value], [found.mass_msun.value], colour, name, size=10
+                [MASS_RADII * found.half_light_pc.value], [found.mass_msun.value], colour, f"metal-{name}", size=10
             )
     # The axes follow the galaxy as a whole, so that they hold still while the cut moves.
     middle_msun = float(f"{masses_msun(np.array(size_pc), np.array(two.rings.rms_kms)):.1g}")
@@ -146,10 +146,12 @@ def density_chart(fit: PopulationJeansFit, extent: Extent, truth: JeansModel | N
     layers: dict[str, Layer] = {
         "95%": Area(*between(radius_pc, lowest, highest), GREY, "95%", 0.2),
         "68%": Area(*between(radius_pc, low, high), GREY, "68%", 0.45),
-        "median": Line(radius_pc, median, INK, f"slope {slope.value:.1f} ± {(slope.high - slope.low) / 2:.1f}"),
+        "median": Line(
+            radius_pc, median, INK, f"slope {slope.value:.1f} ± {(slope.high - slope.low) / 2:.1f}".replace("-", "−")
+        ),
     }
     for name, found, colour in zip(NAMES, (two.rich, two.poor), COLOURS, strict=True):
-        layers[name] = Line([found.half_light_pc.value] * 2, [axis.low, axis.high], colour, name, 1, "dashed")
+        layers[name] = Line([found.half_light_pc.value] * 2, [axis.low, axis.high], colour, f"{name} R½", 1, "dashed")
     if truth and isinstance(truth.gravity, Halo):
         layers["truth"] = Line(radius_pc, truth.gravity.density(radius_pc), GREEN, "truth", 2.5, "dotted")
     return Chart(

@@ -30,8 +30,16 @@ def fit(snapshot: "Snapshot") -> Populations:
     return snapshot.once(_fit)
 
 
+def _is_fit_to_draw(draft: Populations) -> bool:
+    """The sampler's first drafts are little more than the prior. These are a few hundredths of a second later."""
+    low, _, high = draft.posterior.interval("sigma")
+    return high / low < 1.3
+
+
 def _fit(snapshot: "Snapshot") -> Populations:
-    return snapshot.draft(PopulationSpec(snapshot.magnitude_slope, snapshot.sampler_seed), _members(snapshot))
+    return snapshot.draft(
+        PopulationSpec(snapshot.magnitude_slope, snapshot.sampler_seed), _members(snapshot), _is_fit_to_draw
+    )
 
 
 def hard_cut(snapshot: "Snapshot") -> HardCut:
@@ -40,8 +48,8 @@ def hard_cut(snapshot: "Snapshot") -> HardCut:
 
 
 def jeans_fit(snapshot: "Snapshot") -> PopulationJeansFit:
-    """What `fit_jeans_populations` gives for the finished populations; in a draft, its first rough result."""
-    return snapshot.draft(PopulationJeansSpec(seed=snapshot.sampler_seed), fit(replace(snapshot, is_draft=False)))
+    """What `fit_jeans_populations` gives for the finished populations."""
+    return snapshot.result(PopulationJeansSpec(seed=snapshot.sampler_seed), fit(replace(snapshot, is_draft=False)))
 
 
 def _metallicities(snapshot: "Snapshot") -> Metallicities:

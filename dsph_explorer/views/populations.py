@@ -45,7 +45,7 @@ def _density(snapshot: Snapshot) -> Chart:
 
 
 def _brief(interval: Interval, spec: str) -> str:
-    return f"{interval.value:{spec}} ± {(interval.high - interval.low) / 2:{spec}}"
+    return f"{interval.value:{spec}} ± {(interval.high - interval.low) / 2:{spec}}".replace("-", "−")
 
 
 def _table(snapshot: Snapshot) -> Table:
@@ -98,7 +98,8 @@ VIEWS = {
     "two_masses": View(
         _masses,
         "Each population gives the mass inside 1.8 of its half-light radii, almost whatever its orbits. The bands are "
-        "halos of 1 to 30 half-light radii that pass through the outer mass: no NFW halo rises faster than Γ = 2.",
+        "halos of 1 to 30 half-light radii that pass through the outer mass: no NFW halo rises faster than Γ = 2. "
+        "Where the bands overlap, either kind will do.",
         "M(1.8 R) = 6.3 R σ² / G,   Γ = 1 + 2 ln(σ₂/σ₁) / ln(R₂/R₁)",
         CUT,
     ),
@@ -139,9 +140,10 @@ def pages() -> dict[str, Page]:
         ],
         _applies,
         has_draft=True,
-        columns="1.25fr 1fr 1fr",
+        columns="1.55fr 1fr 1fr",
+        rows="1.18fr 1fr",
         tab="Mass",
-        rank=2,
+        rank=4,
         answer=_answer,
         results={"populations": populations.fit, "hard_cut": populations.hard_cut, "populations_jeans": _jeans_fit},
     )

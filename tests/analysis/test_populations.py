@@ -10,10 +10,12 @@ from scipy.stats import norm, t
 import dsph_explorer as de
 from dsph_explorer.analysis.mass.shapes import velocity_density
 from dsph_explorer.analysis.populations import mixtures
-from dsph_explorer.analysis.populations.jeans import fit_jeans_populations
+from dsph_explorer.analysis.populations.jeans import MIXTURE_PRIORS, fit_jeans_populations
+from dsph_explorer.analysis.populations.jeans_likelihood import HELD, JeansLikelihood
 from dsph_explorer.analysis.populations.rings import WILD_WIDTH, elliptical_radius_pc
 from dsph_explorer.analysis.populations.spec import PopulationSpec, fit_populations
 from dsph_explorer.cli import main
+from dsph_explorer.inference.engine import Precision, sample_posterior
 from dsph_explorer.plots.chart import Chart
 from dsph_explorer.state import populations as state
 from dsph_explorer.views.frames import make_frame
@@ -165,6 +167,15 @@ def test_the_jeans_fit_takes_other_components(two):
     ):
         with pytest.raises(de.InputError, match=message):
             fit_jeans_populations(two, **options)
+
+
+def test_the_head_start_changes_neither_the_posterior_nor_the_evidence(two):
+    fit = fit_jeans_populations(two, anisotropy="constant", tracer="plummer")
+    priors = {**fit.space.priors, **{name: prior for name, prior in MIXTURE_PRIORS.items() if name not in HELD}}
+    plain = sample_posterior(JeansLikelihood(two, fit.space), priors, precision=Precision(600, 0.12))
+    assert fit.ln_evidence == pytest.approx(plain.ln_evidence, abs=0.25)
+    for name in priors:
+        assert within(plain.interval(name), fit.posterior.interval(name).value, 0.25)
 
 
 def test_missing_metallicities_get_a_message_that_says_what_is_needed(members):

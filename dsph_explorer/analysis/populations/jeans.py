@@ -24,7 +24,8 @@ from dsph_explorer.analysis.mass.building import (
 from dsph_explorer.analysis.mass.model_space import ModelSpace
 from dsph_explorer.analysis.mass.near_plummer import NearPlummer
 from dsph_explorer.analysis.populations import mixtures
-from dsph_explorer.analysis.populations.jeans_likelihood import JeansLikelihood
+from dsph_explorer.analysis.populations.head_start import LN_RATIO, HeadStart, without_head_start
+from dsph_explorer.analysis.populations.jeans_likelihood import HELD, JeansLikelihood
 from dsph_explorer.analysis.populations.result import NAMES, Populations, interval_of
 from dsph_explorer.analysis.populations.spec import require_seed
 from dsph_explorer.errors import InputError
@@ -42,7 +43,7 @@ from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, strip_unit
 from dsph_explorer.wording import mass_text
 
-PRECISION = Precision(effective_samples=1000, ln_evidence_err=0.1)
+PRECISION = Precision(effective_samples=600, ln_evidence_err=0.12)
 DRAWS = 1000
 MIXTURE_PRIORS = mixtures.CHEMISTRY_PRIORS | mixtures.SIZE_PRIORS
 _BAND_LEVELS = [0.025, (1 - ONE_SIGMA) / 2, 0.5, (1 + ONE_SIGMA) / 2, 0.975]
@@ -204,14 +205,19 @@ class PopulationJeansSpec(Spec[Populations, PopulationJeansFit]):
         likelihood = JeansLikelihood(data, space)
 
         def fit_of(posterior: Posterior) -> PopulationJeansFit:
+            posterior = without_head_start(posterior)
             samples = space.named(likelihood.with_tracers(posterior.samples))
             return PopulationJeansFit(data, self, space, replace(posterior, samples=samples))
 
         def report(progress: Progress) -> None:
             on_progress(replace(progress, partial=fit_of(progress.partial)))
 
-        priors = {**space.priors, **MIXTURE_PRIORS}
-        return fit_of(sample_posterior(likelihood, priors, self.seed, report, precision=PRECISION))
+        priors = {**space.priors, **{name: prior for name, prior in MIXTURE_PRIORS.items() if name not in HELD}}
+        posterior = sample_posterior(
+            lambda samples: likelihood(samples) + samples[LN_RATIO],
+            priors, self.seed, report, precision=PRECISION, from_unit=HeadStart(priors, data).from_unit,
+        )  # fmt: skip
+        return fit_of(posterior)
 
 
 def _pair(choice: Any, base: type[Tracer] | type[AnisotropyProfile]) -> tuple[Any, Any]:

@@ -20,6 +20,9 @@ from dsph_explorer.units import Array
 RADIAL_NODES = 10
 # A tracer's surface density is tabulated at these ln(R / its half-light radius), for this many shapes.
 LN_RADII, SHAPE_NODES = np.linspace(-7, 5, 241), 17
+# These keep the values that `fit_populations` found. They only trade with the metallicities' spreads, which stay free,
+# and that curved valley would triple the sampler's work.
+HELD = ("metal_error_factor", "metal_wild_share")
 
 
 class _Light:
@@ -66,7 +69,7 @@ class JeansLikelihood:
     Parameters
     ----------
     populations : Populations
-        Only its stars are used, not its posterior.
+        It gives the stars, and the values of `HELD`.
     space : ModelSpace
         With the populations "rich" and "poor".
     """
@@ -74,6 +77,7 @@ class JeansLikelihood:
     def __init__(self, populations: Populations, space: ModelSpace) -> None:
         self.rings, self.space = populations.rings, space
         self.half_light_pc = populations.members.stars.galaxy.half_light_pc
+        self.held = {name: populations.posterior.interval(name).value for name in HELD}
         self.lights = [_Light(space, name) for name in NAMES]
         # The nodes are even in ln R, but for the inner third of the half-light radius.
         place = np.arcsinh(3 * self.rings.radius_pc / self.half_light_pc)
@@ -98,7 +102,7 @@ class JeansLikelihood:
         parts = zip(self.lights, self._sizes_pc(samples), strict=True)
         rich, poor = (light.ln_density(samples, size_pc, self.nodes_pc) for light, size_pc in parts)
         share = expit((rich - poor) @ self.to_rings + logit(samples["rich_share"])[:, None])
-        samples = self.with_tracers(samples)
+        samples = self.with_tracers(samples) | {name: np.full(len(share), value) for name, value in self.held.items()}
         moments = [self.space.moments(self.nodes_pc, samples, name) for name in NAMES]
         # Models that no galaxy could have give σ = 0 or a wild κ. These bounds only keep the interpolation finite.
         ln_sigma_kms = np.log(np.fmax([each.sigma_kms[0] for each in moments], 1e-6)) @ self.to_rings

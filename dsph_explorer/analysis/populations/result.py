@@ -247,14 +247,18 @@ class Populations(Summarised):
         """The finding, in a sentence."""
         slope = f"Γ = {interval_of(self.draws['slope']):.2f}"
         if self.draft:
-            return f"Two populations would have {slope}. Still weighing them against one."
+            return "Still weighing two populations against one. This is a first, rough split."
         if not self.are_two:
             leaning = "One population fits better" if self.ln_bayes < 0 else "Two populations are not established"
             return f"{leaning} (ln B = {self.ln_bayes:.1f} for two), so these stars give no mass slope."
         if self.p_steeper_than_cusp > 0.95:
             meaning = "more steeply than in any NFW cusp"
         else:
-            meaning = "which leans towards a core" if self.p_steeper_than_cusp > 0.8 else "which a cusp could give"
+            meaning = (
+                "which leans towards a core"
+                if self.p_steeper_than_cusp > 0.8
+                else "which rules out neither a core nor a cusp"
+            )
         return (
             f"Two populations (ln B = {self.ln_bayes:.1f}). Between their radii the mass rises with {slope}, {meaning}."
         )
