@@ -75,7 +75,7 @@ class Shown(NamedTuple):
     @property
     def radius_axis(self) -> Axis:
         """Their logarithmic axis."""
-        return Axis("Radius r (pc)", *self.radii_pc[[0, -1]], log=True)
+        return Axis("Radius r (pc)", self.radii_pc[0], self.radii_pc[-1], log=True)
 
 
 def _band_layers(
@@ -99,11 +99,12 @@ def _truth_layer(radii: Array, truth: Array | None) -> dict[str, Layer]:
 
 def _limit_layers(radii: Array, limit: Array, truth: Array | None, y: Axis) -> dict[str, Layer]:
     """All that an unresolved dispersion gives."""
-    return {
+    layers: dict[str, Layer] = {
         "allowed": Area(*between(radii, y.low, np.maximum(limit, y.low)), BLUE, "allowed", 0.18),
         "limit": Line(radii, limit, BLUE),
         "arrows": Points(radii[2::6], limit[2::6], BLUE, "95% upper limit", "inverted_triangle", size=9),
-    } | _truth_layer(radii, truth)
+    }
+    return layers | _truth_layer(radii, truth)
 
 
 def _half_light_mark(shown: Shown, y: Axis) -> dict[str, Layer]:
@@ -179,7 +180,7 @@ def beta_band(shown: Shown) -> Chart:
         "isotropic": Line(radii[[0, -1]], [0, 0], GREY, width=1, dash="dotted"),
         "names": Labels(2 * [radii[1]], [0.8, -2.3], ["radial", "tangential"], "left"),
     }
-    layers |= _band_layers(shown, radii, PosteriorFit.beta_band, orbits and orbits.anisotropy.at(radii), y)
+    layers |= _band_layers(shown, radii, PosteriorFit.beta_band, orbits.anisotropy.at(radii) if orbits else None, y)
     return Chart(shown.extent.titled("Anisotropy"), shown.radius_axis, y, layers)
 
 

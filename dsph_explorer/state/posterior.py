@@ -70,7 +70,11 @@ def _spec(
 
 def spec(snapshot: Snapshot) -> JeansSpec:
     """The star-by-star fit that the settings describe."""
-    return snapshot.once(_spec, GRAVITIES[snapshot["gravity"]], ANISOTROPIES.get(snapshot["anisotropy"]))
+    return snapshot.once(_chosen_spec)
+
+
+def _chosen_spec(snapshot: Snapshot) -> JeansSpec:
+    return _spec(snapshot, GRAVITIES[snapshot["gravity"]], ANISOTROPIES.get(snapshot["anisotropy"]))
 
 
 def space(snapshot: Snapshot) -> ModelSpace:
@@ -126,7 +130,8 @@ def fit(snapshot: Snapshot) -> PosteriorFit | BinnedFit:
 
 def gravity_comparison(snapshot: Snapshot) -> GravityComparison:
     """What `compare_gravity` gives for a cored halo, NFW, the chosen MOND and the chosen gravity, unless flexible."""
-    kinds = [Cored, NFW, *[GRAVITIES[snapshot["mond"]]] * has_mond(snapshot), GRAVITIES[snapshot["gravity"]]]
+    mond = [GRAVITIES[snapshot["mond"]]] * has_mond(snapshot)
+    kinds: list[type[Gravity]] = [Cored, NFW, *mond, GRAVITIES[snapshot["gravity"]]]
     anisotropy = ANISOTROPIES.get(snapshot["anisotropy"], FlexibleAnisotropy)
     specs = [
         _spec(snapshot, kind, anisotropy, ignored=MASS_TO_LIGHT)

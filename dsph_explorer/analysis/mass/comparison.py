@@ -226,4 +226,4 @@ def compare_gravity(
         )
         for gravity in ([gravities] if isinstance(gravities, str) else gravities)
     ]
-    return ComparisonSpec(tuple(specs), old_stars).run(members, on_progress)
+    return ComparisonSpec(tuple(specs), (*old_stars,)).run(members, on_progress)

@@ -51,7 +51,7 @@ class NearPlummer(Tracer, label="Plummer of uncertain falloff"):
     @property
     def half_light_3d_pc(self) -> float:
         """The radius of the sphere that holds half the stars."""
-        return self.radius_pc * np.interp(self.falloff, _FALLOFFS, _HALF_LIGHT_X)  # type: ignore[return-value]
+        return self.radius_pc * np.interp(self.falloff, _FALLOFFS, _HALF_LIGHT_X)
 
     @property
     def half_light_pc(self) -> float:

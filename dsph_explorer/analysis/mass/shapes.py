@@ -17,7 +17,7 @@ from dsph_explorer.units import Array
 LEAST_KURTOSIS, MOST_KURTOSIS = 2.0, 5.9
 # Nodes are even in ln(κ - this), since ln L changes fastest where the wings vanish. 16 fill one vector register.
 KURTOSIS_ORIGIN, KURTOSIS_NODES = 1.7, 16
-_KURTOSIS_AXIS = np.linspace(*np.log(np.array([LEAST_KURTOSIS, MOST_KURTOSIS]) - KURTOSIS_ORIGIN), KURTOSIS_NODES)
+_KURTOSIS_AXIS = np.log(np.geomspace(LEAST_KURTOSIS - KURTOSIS_ORIGIN, MOST_KURTOSIS - KURTOSIS_ORIGIN, KURTOSIS_NODES))
 KURTOSES = KURTOSIS_ORIGIN + np.exp(_KURTOSIS_AXIS)
 # Linear interpolation in these steps of |v| / s and error / s is good to 1e-3. At the end even κ = 6 is down to 1e-8.
 OFFSET_STEP, MOST_OFFSET, ERROR_STEPS = 0.025, 13.0, 24

@@ -12,14 +12,14 @@ from dsph_explorer.analysis.mass.velocities import Velocities, across_the_sky, l
 from dsph_explorer.analysis.membership.find import Membership
 from dsph_explorer.inference.engine import Precision, sample_posterior
 from dsph_explorer.inference.posterior import ln_sum_exp
-from dsph_explorer.inference.priors import Normal, Uniform
+from dsph_explorer.inference.priors import Normal, Prior, Uniform
 from dsph_explorer.units import Array
 
 # Draws of the foreground, the binary fraction and the mean velocity. Their effect is a fraction of the error, which
 # a few draws give well enough; a large catalogue takes fewer, since each costs a pass over its stars.
 DRAWS, DRAWS_IF_LARGE, LARGE = 8, 4, 8000
 # A smooth σ(R) and one κ, which any galaxy fits: see `_draw_evidences`.
-SMOOTH_PRIORS = {"level": Uniform(0.02, 3), "slope": Normal(0.3), "bend": Normal(0.2), "kurtosis": Uniform(2.2, 5.5)}
+SMOOTH_PRIORS: dict[str, Prior] = {"level": Uniform(0.02, 3), "slope": Normal(0.3), "bend": Normal(0.2), "kurtosis": Uniform(2.2, 5.5)}
 ROUGHLY = Precision(effective_samples=150, ln_evidence_err=0.3, most_calls=6000, particles=150)
 
 

@@ -68,7 +68,7 @@ def star_ln_likelihoods(velocities: Velocities, sigma_kms: Array, stars: slice =
         for values in (velocities.offset_kms, velocities.share, velocities.variance_kms2)
     )
 
-    def filled(values: Array) -> Array:
+    def filled(values: Array) -> np.ndarray:
         return np.repeat(values.astype(np.float32), len(sigma_kms) * KURTOSIS_NODES).reshape(
             len(values), len(sigma_kms), -1
         )

@@ -241,7 +241,7 @@ class PosteriorFit(JeansFit):
             found.append("The fit did not converge. Check it with nautilus, or narrow the priors.")
         if not self.residuals.fits:
             found.append("The model does not fit these velocities, so its limits cannot be trusted.")
-        for name in self.space.priors.keys() & STRENGTHS if self.is_resolved else ():
+        for name in (name for name in STRENGTHS if name in self.space.priors and self.is_resolved):
             if not 0.04 < self.space.priors[name].to_unit(np.array(self.intervals[name].value)) < 0.96:
                 found.append(f"{self.caption(name)} is held back by a limit of its prior.")
         return tuple(found)
@@ -343,7 +343,7 @@ class PosteriorFit(JeansFit):
         tables = tables_of(members, space.tracer.edge_pc, spec.proper_motions)
         likelihood = likelihood_of(spec, space, tables)
         posterior = carry_over(self.posterior, self.space.priors, space.priors, likelihood, tables is self.tables)
-        return posterior and _fit(spec, members, space, posterior, tables, is_draft=True)
+        return _fit(spec, members, space, posterior, tables, is_draft=True) if posterior else None
 
 
 def _fit(
