@@ -40,6 +40,11 @@ from dsph_explorer.units import Array, G
 RADII = np.geomspace(0.1, 6, 32)
 # More than this many parameters make a corner's tiles too small to read.
 MOST_CORNER_PARAMETERS = 5
+CORNER_NAMES = {
+    "halo.mass_msun": "Dark mass in r½ (M☉)",
+    "halo.radius_pc": "Halo radius (pc)",
+    "halo.inner_slope": "Inner slope γ",
+}
 GRAVITY_COLOURS = (BLUE, ORANGE, PINK, SKY)
 
 
@@ -108,7 +113,7 @@ def _limit_layers(radii: Array, limit: Array, truth: Array | None, y: Axis) -> d
 
 
 def _half_light_mark(shown: Shown, y: Axis) -> dict[str, Layer]:
-    return {"half light": Line(2 * [shown.fit.half_light_pc], [y.low, y.high], GREY, "R½", 1, "dotted")}
+    return {"half light": Line(2 * [shown.fit.half_light_pc], [y.low, y.high], GREY, "R½, on the sky", 1, "dotted")}
 
 
 def _log_axis(label: str, typical: float, below: float, above: float) -> Axis:
@@ -228,7 +233,9 @@ def posterior_corner(shown: Shown) -> Chart:
     names = [name for name in names if name not in ("halo.outer_slope", "anisotropy.beta_radius_pc")] or names
     names = sorted(names, key=lambda name: name not in STRENGTHS)[:MOST_CORNER_PARAMETERS]
     dimensions = {
-        name: Dimension.around(space.symbol(name), fit.draws[name], isinstance(space.priors[name], LogUniform))
+        name: Dimension.around(
+            CORNER_NAMES.get(name) or space.symbol(name), fit.draws[name], isinstance(space.priors[name], LogUniform)
+        )
         for name in names
     }
     if len(names) < MOST_CORNER_PARAMETERS:

@@ -66,7 +66,7 @@ def _profile(snapshot: Snapshot) -> DispersionProfile | None:
 def _answer(snapshot: Snapshot) -> Answer:
     fit = posterior.star_fit(snapshot)
     mass = fit.estimates["half_light_mass_msun"].scientific("M☉")
-    text = f"{mass} within {fit.space.tracer.half_light_3d_pc:.0f} pc, from {fit.members.description}"
+    text = f"The mass within r½ = {fit.space.tracer.half_light_3d_pc:.0f} pc is {mass}, from {fit.members.description}"
     if not fit.is_resolved:
         return Answer(f"{text}. σ is unresolved, so this is a 95% upper limit.")
     if fit.is_draft:
@@ -95,7 +95,7 @@ def _intervals(snapshot: Snapshot) -> Table:
 
 def _parameters(snapshot: Snapshot) -> Table:
     fit, _, check, _ = _shown(snapshot)
-    rows = [(fit.space.symbol(name), fit.text(name)) for name in fit.space.priors if name not in fit.measured_elsewhere]
+    rows = [(fit.caption(name), fit.text(name)) for name in fit.space.priors if name not in fit.measured_elsewhere]
     evidence = f"{fit.ln_evidence:.2f}" + (f"; nautilus {check.ln_evidence:.2f}" if check else "")
     rows.append(("ln Z", "…" if fit.is_draft else evidence))
     return Table(snapshot.extent.titled("Parameters"), rows, remarks=job_status(snapshot, "mass_nautilus"))
@@ -106,8 +106,8 @@ def _parameters_answer(snapshot: Snapshot) -> Answer:
     if fit.is_draft:
         return Answer("Sampling…")
     state = "converged" if fit.converged else "did not converge"
-    unmoved = ", ".join(fit.space.symbol(name).partition(" (")[0] for name in fit.set_by_prior)
-    learnt = f"The priors, not the stars, set {unmoved}." if unmoved else "The stars say something of each."
+    unmoved = ", ".join(fit.caption(name).partition(" (")[0] for name in fit.set_by_prior)
+    learnt = f"Set by the priors: {unmoved}." if unmoved else "The stars say something of each."
     text = f"The fit {state}, with {fit.posterior.effective_size:,.0f} effective samples."
     return Answer(f"{text} {learnt}", is_warning=not fit.converged)
 
@@ -282,13 +282,13 @@ def pages() -> dict[str, Page]:
         ),
         "parameters": Page(
             "Parameters",
-            ["corner sigma_band fit_parameters", "corner kurtosis_band fit_parameters"],
+            ["corner sigma_band kurtosis_band", "corner fit_parameters fit_parameters"],
             sidebar,
             _applies,
             has_draft=True,
-            columns="1.7fr 1.1fr 1.05fr",
+            columns="1.8fr 1fr 1fr",
             tab="Mass",
-            rank=1,
+            rank=2,
             answer=_parameters_answer,
         ),
         "gravity": Page(
@@ -298,7 +298,7 @@ def pages() -> dict[str, Page]:
             _applies,
             columns="1.25fr 1fr",
             tab="Mass",
-            rank=1,
+            rank=3,
             answer=_verdict,
             results={"gravity_comparison": posterior.gravity_comparison},
         ),

@@ -84,8 +84,9 @@ def test_profiles_and_surfaces_touch_the_minimum_and_cross_at_the_limits(members
 
 
 def test_the_posterior_matches_a_dense_grid(members):
-    fit = de.fit_jeans(members, "nfw", tracer=de.Plummer(members.stars.galaxy.half_light_pc))
-    axes = [(np.arange(n) + 0.5) / n for n in (360, 16, 16)]
+    tracer, priors = de.Plummer(members.stars.galaxy.half_light_pc), {"rho_msun_pc3": (0.01, 10), "beta": (-2, 0.3)}
+    fit = de.fit_jeans(members, "nfw", tracer=tracer, priors=priors)
+    axes = [(np.arange(n) + 0.5) / n for n in (400, 31, 24)]
     grid = from_unit_cube(fit.space.priors, np.reshape(np.meshgrid(*axes), (3, -1)))
     ln_likelihood = likelihood_of(fit.spec, fit.space, fit.tables)(grid)
     assert fit.ln_evidence == pytest.approx(logsumexp(ln_likelihood) - np.log(len(ln_likelihood)), abs=0.07)
@@ -223,7 +224,7 @@ def test_an_unresolved_dispersion_gives_only_limits(unresolved, options):
     mass = numbers["intervals"]["half_light_mass_msun"]
     assert mass["value"] is None
     # Two routes to one limit: through the Jeans equation, and through σ's own limit.
-    assert mass["limit"] == pytest.approx(fit.wolf_mass_msun, rel=0.5)
+    assert 0.6 < mass["limit"] / fit.wolf_mass_msun < 1.7
     assert fit.m300_interval_msun == (0, fit.m300_msun)
 
 

@@ -90,4 +90,4 @@ def test_every_view_draws_with_the_truth(settings):
     for page in pages().values():
         assert 0 < len(page.answer(snapshot).text) <= 200
         assert page.applies(snapshot)["prior_mass_to_light"] == ("gravity" in settings)
-    assert pages()["posterior"].answer(snapshot).text.startswith("<") == (not explorer.fit.is_resolved)
+    assert pages()["posterior"].answer(snapshot).text.count(" is < ") == (not explorer.fit.is_resolved)

@@ -47,7 +47,7 @@ def test_the_table_is_the_sum_over_stars(method, tracer):
     draws = {name: fit.draws[name][::500] for name in fit.space.priors}
     at_nodes, at_stars = (fit.space.moments(radii, draws) for radii in (fit.tables.radius_pc, radius_pc))
     tabulated = fit.tables.line_of_sight(at_nodes.sigma_kms[0], at_nodes.kurtosis[0])[:, -1]
-    velocities = line_of_sight(members, 8)[-1]
+    velocities = line_of_sight(members, len(fit.tables.ln_draw_evidences))[-1]
     direct = [summed_over_stars(velocities, *model) for model in zip(*np.array(at_stars)[:, 0], strict=True)]
     np.testing.assert_allclose(tabulated, direct, atol=0.15)
     np.testing.assert_allclose(tabulated - tabulated.mean(), direct - np.mean(direct), atol=0.06)
@@ -83,10 +83,10 @@ def test_draws_of_the_foreground_and_binaries_widen_the_likelihood_without_movin
     members = de.find_members(de.simulate("segue_1", 3, sigma_kms=3))
     tables = de.fit_jeans(members).tables
     assert np.ptp(tables.line_of_sight.constants) > 0.1
-    # With one σ and a Gaussian, the joint model's own posterior is the reference: its prior is σ^-1/2.
+    # With one σ and a Gaussian, the joint model's own posterior is the reference.
     sigma = np.linspace(0.05, 12, 400)
     flat = np.ones((1, len(sigma), len(tables.radius_pc)))
-    ln_weights = tables(sigma[:, None] * flat, 3 * flat) - 0.5 * np.log(sigma)
+    ln_weights = tables(sigma[:, None] * flat, 3 * flat) + tables.ln_tilt(sigma[:, None] * flat[0]) - np.log(sigma)
     limits = np.interp([0.1587, 0.5, 0.8413], np.cumsum(np.exp(ln_weights - logsumexp(ln_weights))), sigma)
     low, high = members.sigma_interval_kms
     np.testing.assert_allclose(limits, [low, members.sigma_kms, high], atol=0.15 * (high - low))

@@ -34,9 +34,6 @@ if TYPE_CHECKING:
 # Equal-weight samples for the derived quantities, and for bands. A draft has fewer, as it must be quick.
 DRAWS, BAND_DRAWS, DRAFT_DRAWS = 2000, 1000, 240
 BAND_LEVELS = (0.025, (1 - ONE_SIGMA) / 2, 0.5, (1 + ONE_SIGMA) / 2, 0.975)
-# A prior that is flat in the logarithm of the mass piles its weight on masses too small to detect, which makes upper
-# limits too tight. The default is tilted by σ^½, which is the joint model's prior on σ.
-SIGMA_POWER = 0.5
 # A parameter counts as set by its prior if the stars gave less information than this, in nats. For a Gaussian that is
 # a posterior three quarters as wide as the prior.
 LEAST_INFORMATION = 0.15
@@ -143,8 +140,22 @@ class PosteriorFit(JeansFit):
         require_between("level", level, 0, 1)
         return _interval(choose("quantity", name, self.draws), level)
 
+    @cached_property
+    def _limit_weights(self) -> Array | None:
+        """A galaxy looks unresolved when its stars happen to agree, so a limit needs a prior that does not favour low
+        values. As for the members' σ, it is one power of σ flatter than the estimate's.
+        """
+        if self.is_resolved:
+            return None
+        sigma_kms = self.space.moments(self.tables.radius_pc[[self.tables.middle_node]], self.draws).sigma_kms
+        return sigma_kms.ravel() + self.tables.sigma_prior.offset
+
+    def _limit(self, values: Array) -> Array:
+        """The 95% upper limit of values whose first axis runs over `draws`."""
+        return np.quantile(values, LIMIT_LEVEL, axis=0, weights=self._limit_weights, method="inverted_cdf")
+
     def _upper_limit(self, name: str) -> float:
-        return float(np.quantile(self.draws[name], LIMIT_LEVEL))
+        return float(self._limit(self.draws[name]))
 
     # Profiles
 
@@ -174,15 +185,15 @@ class PosteriorFit(JeansFit):
 
     def mass_limit_msun(self, radius_pc: ArrayLike) -> Array:
         """The 95% upper limit on the mass of `mass_band`, which is all that can be quoted unless `is_resolved`."""
-        return np.quantile(self.space.dynamical_mass(_radii(radius_pc), self._band_draws), LIMIT_LEVEL, axis=0)
+        return self._limit(self.space.dynamical_mass(_radii(radius_pc), self.draws))
 
     def sigma_limit_kms(self, radius_pc: ArrayLike) -> Array:
         """The same for the dispersion of `sigma_band`."""
-        return np.quantile(self.space.moments(_radii(radius_pc), self._band_draws).sigma_kms[0], LIMIT_LEVEL, axis=0)
+        return self._limit(self.space.moments(_radii(radius_pc), self.draws).sigma_kms[0])
 
     def density_limit(self, radius_pc: ArrayLike) -> Array:
         """The same for the density of `density_band`, in M☉/pc³."""
-        return np.quantile(self.space.density(_radii(radius_pc), self._band_draws), LIMIT_LEVEL, axis=0)
+        return self._limit(self.space.density(_radii(radius_pc), self.draws))
 
     def j_and_d(self, angle_deg: float = 0.5, edge_pc: float | None = None) -> tuple[Estimate, Estimate]:
         """The halo's annihilation and decay factors.
@@ -200,7 +211,7 @@ class PosteriorFit(JeansFit):
             In GeV²/cm⁵ and GeV/cm². They are upper limits unless `is_resolved`.
         """
         factors = np.log10(np.maximum(self.space.j_and_d(self.draws, angle_deg, edge_pc), 1e-300))
-        j, d = (Estimate(*_interval(x), float(np.quantile(x, LIMIT_LEVEL)), not self.is_resolved) for x in factors)
+        j, d = (Estimate(*_interval(x), float(self._limit(x)), not self.is_resolved) for x in factors)
         return j, d
 
     # Verdicts
@@ -358,7 +369,7 @@ def likelihood_of(spec: "JeansSpec", space: ModelSpace, tables: StarTables) -> S
     """What the sampler is given for a spec: the stars' ln L, with the default prior's tilt unless the user set one."""
     given = {space.full_name(name) for name, _ in spec.priors}
     strength = next((name for name in STRENGTHS if name in space.priors), None)
-    return StarLikelihood(space, {"": tables}, SIGMA_POWER if strength and strength not in given else 0.0)
+    return StarLikelihood(space, {"": tables}, is_tilted=strength is not None and strength not in given)
 
 
 def fit_unbinned(spec: "JeansSpec", members: Membership, space: ModelSpace, on_progress: OnProgress) -> PosteriorFit:
