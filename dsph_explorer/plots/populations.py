@@ -33,8 +33,12 @@ from dsph_explorer.plots.chart import (
 from dsph_explorer.plots.extent import Extent
 
 COLOURS, LABELS = (RED, BLUE), ("metal-rich", "metal-poor")
-# The halos that the two masses are compared with have radii of this many half-light radii.
-HALO_RADII = (1, 30)
+# The halos that the two masses are compared with, and their radii in half-light radii. A smaller core lies inside both
+# populations, which then cannot tell it from a cusp.
+HALOS: tuple[tuple[type[Halo], tuple[float, float], str, str], ...] = (
+    (NFW, (1, 30), PINK, "NFW cusps"),
+    (Cored, (2.5, 30), GREEN, "wide cores"),
+)
 
 
 def _is_split(two: Populations) -> bool:
@@ -109,9 +113,8 @@ def mass_chart(two: Populations, cut: HardCut, extent: Extent, truth: JeansModel
     else:
         outer_pc, outer_msun = MASS_RADII * cut.half_light_pc[1].value, cut.mass_msun[1].value
     layers: dict[str, Layer] = {}
-    kinds: tuple[tuple[type[Halo], str, str], ...] = ((NFW, PINK, "cusps"), (Cored, GREEN, "cores"))
-    for kind, colour, label in kinds:
-        halos = [kind(1.0, radii * size_pc) for radii in HALO_RADII]
+    for kind, halo_radii, colour, label in HALOS:
+        halos = [kind(1.0, radii * size_pc) for radii in halo_radii]
         compact, wide = (outer_msun * halo.enclosed_mass(radius_pc) / halo.enclosed_mass(outer_pc) for halo in halos)
         layers[label] = Area(*between(radius_pc, compact, wide), colour, label)
     if truth:

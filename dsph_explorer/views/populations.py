@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from dsph_explorer.analysis.populations.jeans import PopulationJeansFit
+from dsph_explorer.analysis.populations.metallicity import FEWEST_MEASURED, TooFewMetallicities
 from dsph_explorer.analysis.populations.result import Populations
 from dsph_explorer.analysis.populations.splitting import HardCut
 from dsph_explorer.errors import InputError, NotApplicable
@@ -17,6 +18,7 @@ from dsph_explorer.views.base import Answer, Control, Link, Page, Section, View
 from dsph_explorer.views.simulation import simulation_applies, simulation_section
 
 CUT = ("metallicity_cut",)
+TWO_IN_A_CORE = {"two_populations": True, "simulated_halo": "core"}
 
 
 def _truth(snapshot: Snapshot) -> JeansModel | None:
@@ -24,8 +26,8 @@ def _truth(snapshot: Snapshot) -> JeansModel | None:
     return truth.model if truth and snapshot.reveal else None
 
 
-def _drawn(chart: Callable[[Populations, HardCut, Extent], Chart]) -> Callable[[Snapshot], Chart]:
-    return lambda snapshot: chart(populations.fit(snapshot), populations.hard_cut(snapshot), snapshot.extent)
+def _drawn(chart: Callable[[Populations, HardCut, Extent], Chart]) -> Callable[[Snapshot], Chart | Table]:
+    return _in_brief(lambda snapshot: chart(populations.fit(snapshot), populations.hard_cut(snapshot), snapshot.extent))
 
 
 def _masses(snapshot: Snapshot) -> Chart:
@@ -72,12 +74,26 @@ def _table(snapshot: Snapshot) -> Table:
     return Table(snapshot.extent.titled("Populations"), [*found, *cut_rows], header, remarks, two.warnings)
 
 
+def _in_brief(draw: Callable[[Snapshot], Chart | Table]) -> Callable[[Snapshot], Chart | Table]:
+    """A view that leaves it to the main plot to say in full what the catalogue lacks."""
+
+    def drawn(snapshot: Snapshot) -> Chart | Table:
+        try:
+            return draw(snapshot)
+        except TooFewMetallicities:
+            raise NotApplicable(f"Needs {FEWEST_MEASURED} members with a metallicity.") from None
+
+    return drawn
+
+
 def _answer(snapshot: Snapshot) -> Answer:
-    two = populations.fit(snapshot)
+    try:
+        two = populations.fit(snapshot)
+    except TooFewMetallicities:
+        link = Link("See a simulated Sculptor", None, {"source": "sim:sculptor", **TWO_IN_A_CORE})
+        return Answer(f"Populations are told apart by metallicity, for at least {FEWEST_MEASURED} members.", link)
     if not (two.are_two or two.draft or snapshot.two_populations) and simulation_applies(snapshot)["two_populations"]:
-        return Answer(
-            two.verdict, Link("Simulate two, in a core", None, {"two_populations": True, "simulated_halo": "core"})
-        )
+        return Answer(two.verdict, Link("Simulate two, in a core", None, TWO_IN_A_CORE))
     return Answer(two.verdict, is_warning=bool(two.warnings))
 
 
@@ -98,8 +114,8 @@ VIEWS = {
     "two_masses": View(
         _masses,
         "Each population gives the mass inside 1.8 of its half-light radii, almost whatever its orbits. The bands are "
-        "halos of 1 to 30 half-light radii that pass through the outer mass: no NFW halo rises faster than Γ = 2. "
-        "Where the bands overlap, either kind will do.",
+        "halos through the outer mass: NFW ones of 1 to 30 half-light radii, none of which rises faster than Γ = 2, "
+        "and cores of 2.5 to 30. A smaller core looks like a cusp here.",
         "M(1.8 R) = 6.3 R σ² / G,   Γ = 1 + 2 ln(σ₂/σ₁) / ln(R₂/R₁)",
         CUT,
     ),
@@ -117,9 +133,9 @@ VIEWS = {
         "Points weight each star by its chance of belonging to the population. Dashes are the two sides of the cut.",
         controls=CUT,
     ),
-    "population_table": View(_table, "Medians, with half the width of their 68% limits.", controls=CUT),
+    "population_table": View(_in_brief(_table), "Medians, with half the width of their 68% limits.", controls=CUT),
     "population_density": View(
-        _density,
+        _in_brief(_density),
         "One flexible halo, fitted to both populations by the fourth-order Jeans equations, each with its own "
         "anisotropy. The slope is d ln ρ / d ln r at the half-light radius.",
         is_slow=True,

@@ -260,7 +260,11 @@ def test_the_page_draws(settings, answer, is_draft):
 
 
 def test_the_page_says_what_an_ultra_faint_lacks():
-    frame = make_frame(all_pages()["populations"], de.Explorer("segue_1").snapshot())
+    explorer = de.Explorer("segue_1")
+    frame = make_frame(all_pages()["populations"], explorer.snapshot())
+    explorer.update(**frame.answer.link.settings)
+    assert len(explorer.stars.truth.populations) == 2
+    assert "only 40 stars" in frame.contents["two_masses"].text
     assert frame.errors == []
     assert "at least 50 members" in frame.answer.text
 

@@ -1,6 +1,7 @@
 """From samples of a gravity, two tracers, two anisotropies and the mixture, to the likelihood of the stars."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import map_coordinates
@@ -41,7 +42,8 @@ class _Light:
         self.free, self.shapes, tracers = free, np.zeros(1), [tracer]
         if free:
             self.shapes = space.priors[free[0]].from_unit(np.linspace(0, 1, SHAPE_NODES))
-            tracers = [replace(tracer, **{free[0].rpartition(".")[2]: float(shape)}) for shape in self.shapes]
+            changes: list[dict[str, Any]] = [{free[0].rpartition(".")[2]: float(shape)} for shape in self.shapes]
+            tracers = [replace(tracer, **change) for change in changes]
         self.scale_per_size = np.array([each.radius_pc / each.half_light_pc for each in tracers])
         surface = [
             each.surface_density(each.half_light_pc * np.exp(LN_RADII)) * each.half_light_pc**2 for each in tracers
