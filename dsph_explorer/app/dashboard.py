@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from dsph_explorer.app import hosting, parts
@@ -15,6 +15,9 @@ from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.state.tasks import TASKS
 from dsph_explorer.views.base import FIND, Page
 from dsph_explorer.views.index import all_pages
+
+if TYPE_CHECKING:
+    from dsph_explorer.app.reader_form import ReaderForm
 
 # The name of the form's place in a page's grid.
 READER = "reader"
@@ -37,16 +40,16 @@ class Dashboard(Session):
         if query:
             self.act(partial(apply_query, explorer, query))
 
-    def greet(self, browser: str, needs_bokeh: bool = False, tab: str = "") -> None:
+    def greet(self, browser: str, tab: str = "") -> None:
         """Give the whole page to a browser; and to a tab that was reloaded, what its address cannot hold."""
         if self.has_address and tab and not self.tab:
             self.tab = tab
             if earlier := hosting.take_over(tab, self):
-                self.act(partial(self._inherit, earlier.explorer.snapshot(), earlier._form))
-        super().greet(browser, needs_bokeh)
+                self.act(partial(self._inherit, earlier.explorer.snapshot(), earlier.form_in_use))
+        super().greet(browser)
 
-    def _inherit(self, earlier: Snapshot, form: Any) -> None:
-        self._form = form and form.copy()
+    def _inherit(self, earlier: Snapshot, form: "ReaderForm | None") -> None:
+        self.form_in_use = form and form.copy()
         settings = dict(self.explorer.values)
         for source, stars in earlier.catalogs.items():
             self.explorer.load(stars, source)
@@ -92,16 +95,16 @@ class Dashboard(Session):
         self.explorer.reset()
 
     def on_field(self, name: str, text: str, is_enter: bool) -> None:
-        """A box or menu of the form. Enter does what the button beside it does."""
+        """A box or menu of the form. Enter, or a choice within the table, does what the button beside it does."""
         if name == FIND:
             return super().on_field(name, text, is_enter)
         self.form.fill(name, text)
-        if is_enter and (label := self.form.button_for(name)):
+        if label := self.form.button_for(name, is_enter):
             self.on_press(label)
 
     def on_press(self, label: str) -> None:
         """A button of the form or of the present page."""
-        if self._form is None or label not in self._form.BUTTONS:
+        if self.form_in_use is None or label not in self.form.BUTTONS:
             super().on_press(label)
         elif label == self.form.READ:
             self.form.read(self.explorer)

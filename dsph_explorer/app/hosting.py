@@ -3,13 +3,17 @@
 import ctypes
 import gc
 import platform
+import sys
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dsph_explorer.app.dashboard import Dashboard
 
+# Python's own is 5 ms. The event loop and a slider's thread wait this long for a busy one whenever they take the lock back.
+SWITCH_INTERVAL_S = 0.001
 RELEASE_AFTER_S = 3.0
 # How long a closed tab's uploads wait for it to come back, as when a laptop has slept.
 KEEP_UPLOADS_S = 900.0
@@ -17,6 +21,13 @@ KEEP_UPLOADS_S = 900.0
 _is_releasing = threading.Lock()
 # By the random name that a browser tab keeps across reloads.
 _tabs: dict[str, "Dashboard"] = {}
+
+
+@cache
+def tune_for_serving() -> None:
+    """Once in a server: keep threads from waiting on one another, and on the garbage collector."""
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    gc.freeze()  # the libraries' objects, which every full collection would otherwise walk through
 
 
 def take_over(tab: str, dashboard: "Dashboard") -> "Dashboard | None":

@@ -52,7 +52,8 @@ def _key(layer: Layer) -> str:
 def head(content: Chart | Table) -> str:
     """A card's title, with a chart's key."""
     key = "".join(map(_key, content.layers.values())) if isinstance(content, Chart) else ""
-    return f'<b>{escape(content.title)}</b><div class="key">{key}</div>'
+    subject, dot, stars = map(escape, content.title.partition(" · "))
+    return f'<b>{subject}</b><small>{dot}{stars}</small><div class="key">{key}</div>'
 
 
 def table(content: Table) -> str:

@@ -127,7 +127,7 @@ def show(session: Session, line: Line) -> None:
             line.show_still(*still, is_update=True)
             pictured[0] = frame.snapshot
 
-    def on_finished(frame: Frame) -> None:
+    def when_finished(frame: Frame) -> None:
         if (
             frame.snapshot.values != pictured[0].values
             or frame.snapshot.jobs
@@ -137,4 +137,4 @@ def show(session: Session, line: Line) -> None:
             timer.daemon = True
             timer.start()
 
-    session.on_finished = on_finished
+    session.when_finished = when_finished

@@ -62,7 +62,7 @@ class Presenter:
         What each card shows.
     sweep : Thread or None
         The thread that is sweeping m.
-    on_finished : callable
+    when_finished : callable
         Called with each frame that is not a draft.
     """
 
@@ -72,7 +72,7 @@ class Presenter:
         self.sweep: threading.Thread | None = None
         self.contents: dict[str, Chart | Table | Answer] = {}
         self.frame: Frame | None = None
-        self.on_finished: Callable[[Frame], None] = lambda _: None
+        self.when_finished: Callable[[Frame], None] = lambda _: None
         self._actions: deque[Callable[[], object]] = deque()
         self._heard: dict[str, int] = {}
         self._activities: dict[object, Progress] = {}
@@ -232,7 +232,7 @@ class Presenter:
         self.screen.acknowledge(heard)
         self._announce(self, None)
         if not snapshot.is_draft:
-            self.on_finished(frame)
+            self.when_finished(frame)
 
     def _say_busy(self, progress: Progress) -> None:
         self.screen.put(outdated=self._outdated)

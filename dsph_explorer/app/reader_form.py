@@ -142,8 +142,10 @@ class ReaderForm:
             self._values = self._values | {name: text} | ({"vizier": ""} if name == "published" else {})
             self._unread |= {name}
 
-    def button_for(self, name: str) -> str | None:
-        """The button that Enter presses in this box."""
+    def button_for(self, name: str, is_enter: bool) -> str | None:
+        """The button that filling this field presses. One that may be meant for the next table waits for Enter."""
+        if not (is_enter or name in ("table", *ABOUT_COLUMNS)):
+            return None
         return self.FETCH if name == "vizier" else self.READ if self._raw else None
 
     def fetch(self) -> Callable[[Explorer], None]:

@@ -5,14 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from bokeh.util.paths import static_path
 
 from dsph_explorer.app import parts
 from dsph_explorer.app.presenter import Presenter
+from dsph_explorer.app.scripts import zipped_bokeh
 from dsph_explorer.app.transfers import Files, Transfers
 from dsph_explorer.app.wire import Screen, pack
 from dsph_explorer.errors import InputError
@@ -52,7 +51,7 @@ class Session(Presenter):
         self._posting = threading.Lock()
         self.transfers = Transfers(self._post)
         self._heard_at = -np.inf
-        self._form: ReaderForm | None = None
+        self.form_in_use: ReaderForm | None = None
         super().__init__(explorer, pages, Screen(self._post), height)
 
     def _post(self, message: bytes) -> None:
@@ -77,7 +76,11 @@ class Session(Presenter):
         if kind == "hello":
             self.greet(browser, **message)
         elif kind == "ping":
+            # After its last ping a browser is still there, though its user is not.
+            self._heard_at = np.inf if message.get("is_last") else self._heard_at
             self.screen.answer_ping()
+        elif kind == "bokeh":
+            self.act(lambda: self._post(pack({"is": "bokeh", "to": browser}, zipped_bokeh())))
         elif kind == "more":
             self.transfers.send_next(browser)
         elif kind == "upload":
@@ -88,10 +91,8 @@ class Session(Presenter):
         if not was_watched:
             self.request()
 
-    def greet(self, browser: str, needs_bokeh: bool = False, tab: str = "") -> None:
+    def greet(self, browser: str, tab: str = "") -> None:
         """Give the whole page to a browser that has just come, or come back."""
-        if needs_bokeh:
-            self._post(pack({"is": "bokeh", "to": browser}, Path(static_path(), "js/bokeh.min.js").read_bytes()))
         self.transfers.forget(browser)
         self.screen.send(is_whole=True)
 
@@ -107,8 +108,8 @@ class Session(Presenter):
         """Made on first use, since it brings astropy's tables and pandas with it."""
         from dsph_explorer.app.reader_form import ReaderForm
 
-        self._form = self._form or ReaderForm()
-        return self._form
+        self.form_in_use = self.form_in_use or ReaderForm()
+        return self.form_in_use
 
     def open_files(self, files: Files) -> None:
         """Load uploaded tables or saved settings."""

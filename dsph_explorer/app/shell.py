@@ -80,6 +80,7 @@ def _close(session: Session, owns_explorer: bool, _: object) -> None:
 
 def _open(session: Session, owns_explorer: bool) -> ExplorerPane:
     if _is_served():
+        hosting.tune_for_serving()
         pn.state.on_session_destroyed(partial(_close, session, owns_explorer))
         session.expect_browser()
     return ExplorerPane(session)

@@ -90,14 +90,17 @@ def _views(snapshot: Snapshot, only_seen: bool = False) -> tuple[dict[str, Chart
     return _each(snapshot, steps)
 
 
+def _head(snapshot: Snapshot) -> dict[str, Any]:
+    return {"format": "dsph_explorer results", "version": RESULTS_VERSION, "data_sha256": snapshot.stars.digest}
+
+
 def results(snapshot: Snapshot) -> dict[str, Any]:
     """The content of results.json. Its `left_out` names every result, view and page that is missing, and says why."""
     (done, left_out), saved = analyses(snapshot), _saved_pages(snapshot)
     left_out |= {f"view {name}": reason for name, reason in _views(snapshot, only_seen=True)[1].items()}
     left_out |= {f"page {key}": "It was not opened for these stars." for key in all_pages() if key not in saved}
-    head = {"format": "dsph_explorer results", "version": RESULTS_VERSION, "data_sha256": snapshot.stars.digest}
     numbers = {name: result.to_dict() for name, result in done.items() if hasattr(result, "to_dict")}
-    return head | numbers | {"left_out": left_out}
+    return _head(snapshot) | numbers | {"left_out": left_out}
 
 
 def _citations(snapshot: Snapshot) -> str:
@@ -150,8 +153,6 @@ def _result_files(snapshot: Snapshot) -> Files:
         (each.title(), each.summary()) for name, each in done.items() if name != "profile" and hasattr(each, "summary")
     ]
     files: Files = {
-        SETTINGS_NAME: settings_file(snapshot),
-        "regenerate.py": SCRIPT,
         "results.json": storage.to_json(results(snapshot)),
         "results.tex": tables.latex_table(f"{stars.label}. Limits are in brackets.", summaries),
         "citations.txt": _citations(snapshot),
@@ -193,7 +194,12 @@ def bundle(snapshot: Snapshot, on_progress: OnProgress = ignore_progress) -> byt
     bytes
     """
     snapshot = replace(snapshot, check_current=lambda: on_progress(Progress("Preparing the download's results…")))
-    files, (views, _) = _result_files(snapshot), _views(snapshot)
+    files: Files = {SETTINGS_NAME: settings_file(snapshot), "regenerate.py": SCRIPT}
+    try:
+        files |= _result_files(snapshot)
+    except InputError as error:  # stars that have no members can still be saved
+        files["results.json"] = storage.to_json(_head(snapshot) | {"left_out": {"members": str(error)}})
+    views, _ = _views(snapshot)
     for index, (name, content) in enumerate(views.items()):
         on_progress(Progress("Drawing the download's figures…", index / len(views)))
         folder, kind = ("figures", "pdf") if isinstance(content, Chart) else ("tables", "csv")

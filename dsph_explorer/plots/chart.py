@@ -67,11 +67,12 @@ class Axis:
         if self.ticks is not None or not self.log:
             return self.ticks
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
+        decades = math.log10(self.high / self.low)
         if powers[0] > -4 and powers[-1] < 5:
-            return {
-                lead * 10.0**k: f"{lead * 10.0**k:g}" for k in powers for lead in ((1, 3) if len(powers) < 5 else (1,))
-            }
-        return {10.0**k: power_of_ten(k) for k in powers}
+            leads = (1, 2, 5) if decades < 1.5 else (1, 3) if decades < 3.1 else (1,)
+            return {lead * 10.0**k: f"{lead * 10.0**k:g}" for k in powers for lead in leads}
+        marks = {10.0**k: power_of_ten(k) for k in powers}
+        return marks | {3 * 10.0**k: f"3×{power_of_ten(k)}" for k in powers if decades < 2}
 
 
 @dataclass(frozen=True, eq=False)

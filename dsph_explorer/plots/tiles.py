@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter
 from dsph_explorer.inference.priors import LogUniform, Uniform
 from dsph_explorer.plots.chart import BLUE, GREY, RED, Area, Axis, Chart, Labels, Layer, Line, between, joined
 from dsph_explorer.units import Array
+from dsph_explorer.wording import power_of_ten
 
 # Cells along a tile, and its margin as a share of its side.
 CELLS, GAP = 24, 0.05
@@ -38,12 +39,18 @@ class Dimension(NamedTuple):
     def mark_near(self, unit: float) -> tuple[float, str]:
         """The place and text of the roundest value close to this place on the axis."""
         value = float(self.scale.from_unit(np.array(unit)))
+        if 0 < unit < 1 and not isinstance(self.scale, LogUniform):
+            place = float(self.scale.to_unit(np.array(0.0)))
+            if abs(place - unit) <= 0.1:
+                return place, "0"
         for digits in range(1, 9):
             rounded = float(f"{value:.{digits}g}")
             place = float(self.scale.to_unit(np.array(rounded)))
             if abs(place - unit) <= (0.1 if 0 < unit < 1 else 0.002):
                 break
-        return place, f"{rounded:g}".replace("e+0", "e").replace("e-0", "e-")
+        lead, _, exponent = f"{rounded:g}".partition("e")
+        text = f"{lead}×{power_of_ten(int(exponent))}".removeprefix("1×") if exponent else lead
+        return place, text.replace("-", "−")
 
 
 def _histogram(*units: Array) -> Array:

@@ -167,6 +167,20 @@ def test_a_page_says_that_its_server_has_stopped_and_comes_back_with_it(open_tab
         tab.page.goto("about:blank")
 
 
+def test_a_page_rejoins_its_session_after_the_network_drops(open_tab, url):
+    tab = open_tab("about:blank")
+    tab.page.add_init_script(
+        "window.WebSocket = class extends WebSocket { constructor(...a) { super(...a); window.socket = this } }"
+    )
+    tab.page.goto(f"{url}?source=sim:leo_2")
+    tab.settle()
+    tab.page.evaluate("window.wasNotReloaded = true; socket.close()")
+    tab.page.get_by_text("The server is not answering").wait_for()
+    tab.page.get_by_text("The server is not answering").wait_for(state="hidden")
+    tab.changes("tree", "thresholds", "y", lambda: tab.press("star_mass_msun", times=3))
+    assert tab.page.evaluate("window.wasNotReloaded")
+
+
 def test_a_page_notices_a_server_that_has_frozen(open_tab):
     psutil, port = pytest.importorskip("psutil"), free_port()
     with running("-m", "dsph_explorer", "--no-browser", "--port", port, port=port) as server:

@@ -27,7 +27,6 @@ def test_mend_columns_hover_download_and_reopen(open_tab, url, tmp_path):
     tab.text("banner", "No column was recognised for: Velocity")
     assert "Fornax" in tab.text("catalogue")
     tab.element("column v", "select").select_option("pace")
-    tab.click("Read with these choices")
     tab.text("catalogue", "Leo I")
     tab.page.get_by_text(names[0], exact=True).wait_for()
     tab.upload(tmp_path / "damaged.json")

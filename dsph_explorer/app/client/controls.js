@@ -126,8 +126,8 @@ class Sections {
       this.controls.push(...made)
       const body = make("div", {className: "controls"}, ...made.map(control => control.element))
       const element = heading
-        ? make("details", {open: !is_folded, ontoggle: () => this.isBuilt && element.open && this.reveal(element)},
-          make("summary", {onclick: () => { this.isBuilt = true }}, heading), body)
+        ? make("details", {open: !is_folded, ontoggle: () => this.wasClicked && element.open && this.reveal(element)},
+          make("summary", {onclick: () => { this.wasClicked = true }}, heading), body)
         : body
       return {element, made}
     })

@@ -9,7 +9,7 @@ function watchOver(el, post, onShown) {
     el.parentElement?.setAttribute("data-lm-suppress-shortcuts", "true")  // or Notebook 7 takes the arrow keys
     onShown()
   }
-  const link = new Link(post, document.body, {greeting: () => ({}), changed, lost(isLost) {
+  const link = new Link(post, document.body, {changed, lost(isLost) {
     notice.hidden = !isLost
     for (const row of el.parentElement?.children ?? [])
       if (row !== el) Object.assign(row, {inert: isLost}).style.opacity = isLost ? 0.4 : 1
@@ -25,10 +25,14 @@ export default {
     const rule = make("style")
     const onShown = () => { rule.textContent ||= `.${model.get("still_class")} { display: none }` }
     const element = make("div")
-    el.append(rule, element)
+    el.append(element)
+    document.head.append(rule)
     const shown = model.get("is_watchman") ? watchOver(el, post, onShown) : new Shell(element, {post, kind: "notebook", onShown})
     model.on("msg:custom", (_, [content]) => shown.link.receive(content))
     model.on("comm_live_update", () => shown.link.say({do: "ping"}))  // a restart need not wait for the next ping
-    return () => shown.close()
+    return () => {
+      rule.remove()
+      shown.close()
+    }
   },
 }

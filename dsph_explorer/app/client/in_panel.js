@@ -4,9 +4,19 @@
 // leaves Bokeh time to rejoin the old session, if there still is one.
 const SEARCH_EVERY_MS = 1500, FINDS_BEFORE_RELOAD = 3
 
+// By this the server knows a tab that was reloaded, and gives it back its uploads.
+function tabName() {
+  try {
+    return sessionStorage.dsphTab ??= crypto.getRandomValues(new Uint32Array(4)).join("-")
+  } catch {
+    return ""  // the browser allows no storage
+  }
+}
+
 export function render({model, view}) {
   const element = make("div")
-  const shell = new Shell(element, {post: text => model.send_msg(text), kind: model.host, Bokeh: globalThis.Bokeh})
+  const post = text => model.send_msg(text)
+  const shell = new Shell(element, {post, kind: model.host, Bokeh: globalThis.Bokeh, tab: tabName()})
   let finds = 0, isClosed = false
   model.on("msg:custom", content => {
     isClosed = false

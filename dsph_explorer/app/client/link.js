@@ -23,9 +23,9 @@ function unpack(content) {
 }
 
 class Link {
-  // `post` sends text to Python. `listener` has changed(keys), received(message), greeting() and lost(isLost).
-  constructor(post, element, listener) {
-    Object.assign(this, {post, listener, id: Math.random().toString(36).slice(2), parts: new Map(), held: new Map()})
+  // `post` sends text to Python. `listener` has changed(keys), received(message) and lost(isLost).
+  constructor(post, element, listener, tab = "") {
+    Object.assign(this, {post, listener, tab, id: Math.random().toString(36).slice(2), parts: new Map(), held: new Map()})
     // How many inputs were sent, how many of them the parts reflect, and the number of the last change of parts.
     Object.assign(this, {sent: 0, heard: 0, edition: null, silentTicks: 0, isAwaited: false, isLost: false})
     this.abort = new AbortController()
@@ -51,8 +51,8 @@ class Link {
   }
 
   hello() {
-    Object.assign(this, {edition: null, heard: this.sent})
-    this.say({do: "hello", ...this.listener.greeting()})
+    Object.assign(this, {edition: null, heard: this.sent, greetedAt: Date.now()})
+    this.say({do: "hello", tab: this.tab})
   }
 
   // Something that the user did. It never overtakes a slider's held value.
@@ -78,8 +78,13 @@ class Link {
     Object.assign(this, {silentTicks: 0, isAwaited: false})
     this.setLost(false)
     if (message.parts) this.update(message)
-    else if (message.is == "pong") { if (message.edition !== this.edition) this.hello() }
+    else if (message.is == "pong") this.check(message.edition)
     else if (message.to == this.id) this.listener.received(message)
+  }
+
+  // A kernel that was busy answers many pings at once, and one greeting will do for them all.
+  check(edition) {
+    if (edition !== this.edition && Date.now() - this.greetedAt > LOST_AFTER_TICKS * TICK_MS) this.hello()
   }
 
   update({parts, gone, is_whole, edition, heard}) {
@@ -97,7 +102,10 @@ class Link {
     if (this.isAwaited && this.silentTicks >= LOST_AFTER_TICKS) this.setLost(true)
     const every = this.isInSight && !document.hidden && !this.isLost ? PING_EVERY_TICKS : PING_UNSEEN_EVERY_TICKS
     const isDue = this.isAwaited ? this.silentTicks % (this.isLost ? 3 : every) == 0 : this.silentTicks >= every
-    if (isDue && Date.now() - this.lastSeenUser < AWAY_AFTER_MS) this.say({do: "ping"})
+    if (!isDue) return
+    const isAway = Date.now() - this.lastSeenUser > AWAY_AFTER_MS
+    if (!(isAway && this.isAway)) this.say({do: "ping", is_last: isAway})
+    this.isAway = isAway
   }
 
   setLost(isLost) {

@@ -9,11 +9,27 @@ const LOST = {
     "If the kernel was restarted or stopped, run the notebook's cells again.",
 }
 
+const ASK_AGAIN_AFTER_MS = 30_000
+
+// A copy of our own, which leaves alone any other version that the notebook has loaded. Each panel runs this module anew.
+const SHARED_BOKEH = globalThis.dsphBokeh ??= (() => {
+  const shared = {askedAt: 0}
+  shared.loaded = new Promise(resolve => {
+    shared.take = async zipped => {
+      shared.askedAt = Infinity
+      const code = await new Response(new Blob([zipped]).stream().pipeThrough(new DecompressionStream("gzip"))).text()
+      const module = new Blob([`export default (function () {\n${code}\n;return this.Bokeh}).call({})`], {type: "text/javascript"})
+      resolve((await import(URL.createObjectURL(module))).default)
+    }
+  })
+  return shared
+})()
+
 class Shell {
-  // `host` has `post`, `kind` (a key of LOST) and, where the page already holds it, `Bokeh`.
+  // `host` has `post` and `kind` (a key of LOST); and may have `Bokeh`, `tab` and `onShown`.
   constructor(element, host) {
     Object.assign(this, {element, host, Bokeh: host.Bokeh, boards: new Map()})
-    this.link = new Link(host.post, element, this)
+    this.link = new Link(host.post, element, this, host.tab)
     this.files = new Files(this)
     const set = settings => this.link.input({do: "set", settings})
     this.tabs = make("nav", {className: "tabs", "data-name": "tabs", "aria-label": "Steps"})
@@ -46,19 +62,21 @@ class Shell {
     this.link.hello()
   }
 
-  greeting() {
-    const greeting = {needs_bokeh: !this.Bokeh && !globalThis.dsphBokeh}
-    if (this.host.kind != "server") return greeting
-    // By this the server knows a tab that was reloaded, and gives it back its uploads.
-    try { greeting.tab = sessionStorage.dsphTab ??= crypto.getRandomValues(new Uint32Array(4)).join("-") } catch {}
-    return greeting
+  received(message) {
+    if (message.is == "bokeh") SHARED_BOKEH.take(message.content)
+    else this.files.received(message)
   }
 
-  received(message) {
-    if (message.is != "bokeh") return this.files.received(message)
-    // A copy of our own, which leaves alone any other version that the notebook has loaded.
-    const source = ["export default (function () {\n", message.content, "\n;return this.Bokeh}).call({})"]
-    globalThis.dsphBokeh ??= import(URL.createObjectURL(new Blob(source, {type: "text/javascript"})))
+  // In a notebook BokehJS comes down the line too, once for all the panels on the page.
+  askForBokeh() {
+    if (Date.now() - SHARED_BOKEH.askedAt > ASK_AGAIN_AFTER_MS) {
+      SHARED_BOKEH.askedAt = Date.now()
+      this.link.say({do: "bokeh"})
+    }
+    this.bokehIsComing ??= SHARED_BOKEH.loaded.then(Bokeh => {
+      this.Bokeh = Bokeh
+      this.changed(new Set())
+    })
   }
 
   changed(keys) {
@@ -70,10 +88,7 @@ class Shell {
       this.theme = looks.theme
       for (const [name, colour] of Object.entries(looks.theme)) this.root.style.setProperty(`--${name}`, colour)
     }
-    if (!this.Bokeh) globalThis.dsphBokeh?.then(loaded => {
-      this.Bokeh = loaded.default
-      this.changed(new Set())
-    })
+    if (!this.Bokeh) this.askForBokeh()
     if (keys.has("page")) this.turnTo(page)
     if (parts.has("bar")) this.showBar(parts.get("bar"), keys.has("bar"))
     setHtml(this.answer, parts.get("answer") ?? "")
