@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dsph_explorer.app.dashboard import Dashboard
 
-# Python's own is 5 ms. The event loop and a slider's thread wait this long for a busy one whenever they take the lock back.
+# Python's own is 5 ms. A slider's thread waits this long for a busy one each time it takes the lock back.
 SWITCH_INTERVAL_S = 0.001
 RELEASE_AFTER_S = 3.0
 # How long a closed tab's uploads wait for it to come back, as when a laptop has slept.

@@ -167,18 +167,19 @@ def test_a_page_says_that_its_server_has_stopped_and_comes_back_with_it(open_tab
         tab.page.goto("about:blank")
 
 
-def test_a_page_rejoins_its_session_after_the_network_drops(open_tab, url):
+def test_a_page_comes_back_after_the_network_drops(open_tab, url):
     tab = open_tab("about:blank")
     tab.page.add_init_script(
         "window.WebSocket = class extends WebSocket { constructor(...a) { super(...a); window.socket = this } }"
     )
     tab.page.goto(f"{url}?source=sim:leo_2")
     tab.settle()
-    tab.page.evaluate("window.wasNotReloaded = true; socket.close()")
+    thresholds = tab.changes("tree", "thresholds", "y", lambda: tab.type("star_mass_msun typed", "20000"))
+    tab.page.evaluate("socket.close()")
     tab.page.get_by_text("The server is not answering").wait_for()
     tab.page.get_by_text("The server is not answering").wait_for(state="hidden")
+    assert tab.column("tree", "thresholds") == thresholds
     tab.changes("tree", "thresholds", "y", lambda: tab.press("star_mass_msun", times=3))
-    assert tab.page.evaluate("window.wasNotReloaded")
 
 
 def test_a_page_notices_a_server_that_has_frozen(open_tab):

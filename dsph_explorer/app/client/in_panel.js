@@ -1,8 +1,8 @@
 // The entry under Panel: on a server, or inside one of Panel's layouts in a notebook.
 
-// How often a page whose connection has closed looks for its server, and how many times it must find it first. That
-// leaves Bokeh time to rejoin the old session, if there still is one.
-const SEARCH_EVERY_MS = 1500, FINDS_BEFORE_RELOAD = 3
+// A dashboard whose connection has closed looks for its server this often, and reloads when it has found it twice. The
+// wait gives Panel time to rejoin the old session, where it is set to.
+const SEARCH_EVERY_MS = 1500, FINDS_BEFORE_RELOAD = 2
 
 // By this the server knows a tab that was reloaded, and gives it back its uploads.
 function tabName() {

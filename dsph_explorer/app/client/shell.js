@@ -3,7 +3,8 @@
 // The address follows once the sliders have rested, so that Back undoes a move and not a pixel of it.
 const ADDRESS_AFTER_MS = 600
 const LOST = {
-  server: "The server is not answering, so these controls do nothing. This page will reconnect by itself; " +
+  server: "The server is not answering, so these controls do nothing. When it is back, reload this page.",
+  address: "The server is not answering, so these controls do nothing. This page will reconnect by itself; " +
     "if the server was stopped, start it again. The address holds your settings.",
   notebook: "Python is not answering, so these controls do nothing. If a cell is running, they come back when it ends. " +
     "If the kernel was restarted or stopped, run the notebook's cells again.",
@@ -46,7 +47,7 @@ class Shell {
     this.content = make("div", {className: "content"}, this.bar, this.lead)
     this.said = make("div")
     this.told = make("p", {hidden: true, onclick: () => this.tell("")})
-    this.notice = make("p", {className: "lost", "data-name": "lost", role: "alert", hidden: true}, LOST[host.kind])
+    this.notice = make("p", {className: "lost", "data-name": "lost", role: "alert", hidden: true})
     this.root = make("div", {className: "shell", "data-name": "shell", shell: this}, this.content, this.notice,
       make("div", {className: "banner", "data-name": "banner", role: "status"}, this.said, this.told))
     this.root.onclick = ({target}) => {
@@ -164,7 +165,7 @@ class Shell {
 
   lost(isLost) {
     this.content.inert = isLost
-    this.notice.hidden = !isLost
+    Object.assign(this.notice, {hidden: !isLost, textContent: LOST[this.ownsAddress ? "address" : this.host.kind]})
     this.root.classList.toggle("is-lost", isLost)
     if (isLost) this.files.interrupt()
   }
