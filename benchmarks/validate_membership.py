@@ -8,6 +8,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from astropy.table import Table
 from common import REAL_CATALOGUES, row
 from mocks import FAMILIES
 
@@ -18,18 +19,10 @@ from dsph_explorer.inference.nested import sample_nested
 DATA = REAL_CATALOGUES.parent
 # No seed from here up was looked at while the priors were being chosen.
 FIRST_SEED = 50_000
-ULTRA_FAINTS = [
-    "segue_1",
-    "grus_2",
-    "reticulum_2",
-    "hercules_1",
-    "tucana_2",
-    "coma_berenices_1",
-    "carina_2",
-    "leo_4",
-    "ursa_major_2",
-    "bootes_1",
-]
+ULTRA_FAINTS = (
+    "segue_1", "grus_2", "reticulum_2", "hercules_1", "tucana_2", "coma_berenices_1", "carina_2", "leo_4",
+    "ursa_major_2", "bootes_1",
+)  # fmt: skip
 
 
 def header(*names):
@@ -94,6 +87,26 @@ def epochs():
         ours = f"{found:.1f}", f"{found.value:.1f}", f"{members.joint.sigma_uncorrected_kms:.1f}"
         row(stars.galaxy.name, len(stars.spectra), members.n_members, *ours, *theirs)
     print("\n" + repr(de.find_members(read(DATA / "census/stars/antlia_2.csv"))))
+
+
+def every_column():
+    """Files with colours, magnitudes and line widths too, on which no prior was tried."""
+    header("dwarf", "also used", "members", "flagged", "σ, km/s", "published", "off by")
+    table = Table.read(DATA / "formats/geha2026/table3_part_mrt.txt", format="ascii.mrt")
+    keys = {
+        "Aqr2": "aquarius_2", "Boo1": "bootes_1", "CB": "coma_berenices_1", "CVn1": "canes_venatici_1",
+        "Herc": "hercules_1", "Leo4": "leo_4", "Seg1": "segue_1", "Seg2": "segue_2", "UMa2": "ursa_major_2",
+        "UMi": "ursa_minor", "W1": "willman_1",
+    }  # fmt: skip
+    sources = [(table[table["System"] == name], key) for name, key in keys.items()]
+    sources.append((DATA / "formats/eri2_li2017/apjaa6113t2_ascii.txt", "eridanus_2"))
+    for source, key in sources:
+        stars = read(source, galaxy=key)
+        members = de.find_members(stars)
+        text, off, agrees = against(members.dispersion_kms, stars.galaxy.published.sigma_kms)
+        flagged = "" if stars.p_member is None else int((stars.p_member > 0.5).sum())
+        cells = members.n_members, flagged, f"{members.dispersion_kms:.1f}", text, off if agrees else f"**{off}**"
+        row(stars.galaxy.name, ", ".join(members.joint.model.groundwork.channels), *cells)
 
 
 def ultra_faint(seed, **options):
@@ -186,7 +199,9 @@ def nautilus():
         row(stars.label, len(off), f"{off['sigma_kms']:.2f}σ", f"{off[worst]:.2f}σ ({worst})", f"{width:.2f}")
 
 
-STUDIES = {study.__name__: study for study in (census, epochs, ultra_faints, equilibrium, empty_fields, nautilus)}
+STUDIES = {
+    study.__name__: study for study in (census, epochs, every_column, ultra_faints, equilibrium, empty_fields, nautilus)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or STUDIES:

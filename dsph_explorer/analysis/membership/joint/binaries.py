@@ -157,7 +157,7 @@ def _repeat_kernels(star: Indices, v_kms: Array, err_kms: Array, mjd: Array) -> 
     return ErrorKernels(weight, shift, variance), is_dated
 
 
-@cached(4)
+@cached(16)
 def velocities_of(stars: Catalog) -> Velocities:
     """Every star's error kernel. It is kept, since it does not change when a prior moves or a star is left out."""
     once = _seen_once()

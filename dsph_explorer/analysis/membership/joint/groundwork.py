@@ -88,7 +88,7 @@ def _sigma_of_list_kms(v_kms: Array, radius: Array) -> float:
     return spread_kms if is_list and spread_kms < HOTTEST_LIST_KMS else 0.0
 
 
-@cached(4)
+@cached(16)
 def lay_groundwork(stars: Catalog, excluded: tuple[int, ...], v_guess_kms: float | None) -> Groundwork:
     """Find the galaxy among the stars that are not `excluded`. It is kept, so that a prior can follow a slider.
 
