@@ -174,6 +174,7 @@ def test_every_mystery_exists_and_hides_its_answers():
         ({"populations": 3}, "populations must be"),
         ({"populations": []}, "populations must be"),
         ({"model": "nfw"}, "use halo="),
+        ({"model": JeansModel(Plummer(250), NFW(0.1, 500), Anisotropy(), Anisotropy(-1))}, "Drop beta_prime"),
         ({"sigma_kms": 1}, "stars alone give"),
         ({"model": JeansModel(Plummer(250), NFW(0.1, 500), Anisotropy(0.5))}, "no positive distribution function"),
         ({"survey": replace(default_survey(de.GALAXIES["fornax"]), field_arcmin=0.1)}, "almost none"),

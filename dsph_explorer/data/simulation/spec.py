@@ -74,6 +74,8 @@ class SimulationSpec(Spec[Galaxy, Catalog]):
                 require_between(name, getattr(self, name), low, high)
         if self.model is not None and not isinstance(self.model, JeansModel):
             raise InputError("model must be a JeansModel(tracer, gravity, anisotropy). For a halo by name, use halo=.")
+        if self.model is not None and self.model.beta_prime is not None:
+            raise InputError("One distribution function has β′ = β. Drop beta_prime, or add up several populations.")
         if self.model is not None and (self.halo != SimulationSpec.halo or self.sigma_kms is not None):
             raise InputError("A model sets its own halo and dispersion. Give either model, or halo and sigma_kms.")
         if isinstance(self.populations, tuple) and self.populations:
