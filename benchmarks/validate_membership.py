@@ -18,7 +18,7 @@ from dsph_explorer.inference.nested import sample_nested
 
 DATA = REAL_CATALOGUES.parent
 # No seed from here up was looked at while the priors were being chosen.
-FIRST_SEED = 50_000
+FIRST_SEED = 60_000
 ULTRA_FAINTS = (
     "segue_1", "grus_2", "reticulum_2", "hercules_1", "tucana_2", "coma_berenices_1", "carina_2", "leo_4",
     "ursa_major_2", "bootes_1",

@@ -250,6 +250,12 @@ def test_each_further_measurement_sharpens_membership(channel):
         )
 
 
+def test_targets_chosen_by_their_proper_motion_are_not_all_taken_for_members():
+    stars, motions = field(1), np.random.default_rng(0).normal(1, 0.1, (2, 90))
+    chosen = de.find_members(replace(stars, pm_ra_masyr=motions[0], pm_dec_masyr=motions[1]))
+    assert chosen.sigma_kms == pytest.approx(de.find_members(stars).sigma_kms, rel=0.05)
+
+
 def test_perspective_is_told_from_rotation():
     options = {"seed": 1, "n_stars": 6000, "perspective": True, "unbound_fraction": 0}
     still = de.find_members(de.simulate("fornax", **options)).joint.gradient

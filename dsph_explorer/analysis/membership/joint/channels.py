@@ -26,8 +26,10 @@ MAGNITUDE_SMOOTHING = 0.5
 ASTROMETRIC_FLOOR, TYPICAL_ASTROMETRIC_ERR = 0.03, 0.5
 # Room for the members' own motions and for perspective.
 INTERNAL_MOTION_KMS = 15.0
-# Foreground proper motions, from the far halo's to the nearby disc's.
-FOREGROUND_PM_WIDTHS_MASYR = np.array([1.0, 3.0, 9.0, 27.0])
+# Foreground proper motions, from those of targets that were chosen by their motion to the nearby disc's.
+FOREGROUND_PM_WIDTHS_MASYR = np.array([0.1, 1.0, 3.0, 9.0, 27.0])
+# The prior on the galaxy's own.
+SYSTEMIC_PM_SCATTER_MASYR = 3.0
 # Means and widths of the parallaxes of halo, thick disc and nearby stars.
 FOREGROUND_PARALLAX_MAS = np.array([0.1, 0.5, 2.0]), np.array([0.15, 0.4, 1.5])
 
@@ -152,7 +154,7 @@ class ProperMotions:
         member = np.exp(ln_normal(motion, start[:, None], 2 * variance).sum(axis=0))
         for _ in range(3):
             weight = chance * member / (member + WILD_SHARE * foreground) / variance
-            precision = weight.sum(axis=1, keepdims=True) + FOREGROUND_PM_WIDTHS_MASYR[1] ** -2
+            precision = weight.sum(axis=1, keepdims=True) + SYSTEMIC_PM_SCATTER_MASYR**-2
             moment = (weight * motion).sum(axis=1, keepdims=True)
             others = precision - weight
             member = np.exp(ln_normal(motion, (moment - weight * motion) / others, variance + 1 / others).sum(axis=0))

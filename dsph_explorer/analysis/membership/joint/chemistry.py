@@ -37,13 +37,13 @@ def fit_chemistry(stars: Catalog, odds: Array, foreground_density: Array) -> Che
     Returns
     -------
     Chemistry or None
-        None if fewer than two members have a metallicity.
+        None if fewer than two members have different metallicities.
     """
     if stars.metallicity is None:
         return None
     errors = np.zeros(len(stars)) if stars.metallicity_err is None else np.nan_to_num(stars.metallicity_err)
     used = np.isfinite(stars.metallicity) & (odds > 1e-3)
-    if (used & (odds > 1)).sum() < 2:
+    if len(np.unique(stars.metallicity[used & (odds > 1)])) < 2:
         return None
     values, errors, odds = stars.metallicity[used], errors[used], np.minimum(odds[used], SUREST_ODDS)
     likely = (odds > 1) & (errors <= 10 * np.median(errors[odds > 1]))

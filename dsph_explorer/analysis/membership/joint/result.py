@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from dsph_explorer.analysis.likelihood import ErrorKernels, Sample
-from dsph_explorer.analysis.membership.estimate import RESOLVING_DROP, Estimate
+from dsph_explorer.analysis.membership.estimate import LIMIT_LEVEL, RESOLVING_DROP, Estimate
 from dsph_explorer.analysis.membership.joint.binaries import BINARY, FOREGROUND_KINDS, KINDS, PULSATING, SINGLE
 from dsph_explorer.analysis.membership.joint.channels import ProperMotions
 from dsph_explorer.analysis.membership.joint.chemistry import Chemistry, fit_chemistry
@@ -101,10 +101,14 @@ class JointFit:
     def dispersion_kms(self) -> Estimate:
         """σ, which is a limit unless the stars are against zero."""
         sigma, weights = self.posterior.samples["sigma_kms"], self.posterior.weights
-        # A galaxy looks unresolved when its stars happen to agree, so a limit needs a prior that does not favour
-        # low values: one power flatter than the estimate's, which by default is flat.
-        limit = Estimate.of_samples(sigma, weights * (sigma + self.model.sigma_prior.offset)).limit
-        return replace(Estimate.of_samples(sigma, weights, self.ln_drop_at_zero < RESOLVING_DROP), limit=limit)
+        if self.ln_drop_at_zero >= RESOLVING_DROP:
+            return Estimate.of_samples(sigma, weights)
+        # A galaxy looks unresolved when its stars happen to agree, so among such galaxies the plain 95% quantile
+        # holds too seldom (Feldman & Cousins 1998). The top of the two-sided 95% interval does hold, under a prior
+        # one power flatter than the estimate's, which by default is flat.
+        flatter = weights * (sigma + self.model.sigma_prior.offset)
+        limit = np.quantile(sigma, (1 + LIMIT_LEVEL) / 2, weights=flatter, method="inverted_cdf")
+        return replace(Estimate.of_samples(sigma, weights, is_limit=True), limit=float(limit))
 
     @cached_property
     def uncorrected(self) -> "JointFit":
