@@ -5,11 +5,7 @@ function watchOver(el, post, onShown) {
   const notice = make("p", {hidden: true, role: "alert", "data-name": "lost"}, LOST.notebook)
   notice.style.cssText = "margin: 4px 0; padding: 6px 10px; background: #a63c00; color: #fff; border-radius: 6px"
   el.append(notice)
-  const changed = () => {
-    el.parentElement?.setAttribute("data-lm-suppress-shortcuts", "true")  // or Notebook 7 takes the arrow keys
-    onShown()
-  }
-  const link = new Link(post, document.body, {changed, lost(isLost) {
+  const link = new Link(post, document.body, {changed: onShown, lost(isLost) {
     notice.hidden = !isLost
     for (const row of el.parentElement?.children ?? [])
       if (row !== el) Object.assign(row, {inert: isLost}).style.opacity = isLost ? 0.4 : 1
