@@ -33,6 +33,7 @@ PAGE, SLIDER, DURING_MOCKS = (
     "the same, while mocks run",
 )
 BUTTON, MOCKS, DOWNLOAD = "a button, to the first picture", "everyone's mocks", "everyone's download"
+REFINED = "the wait for the refined search, before the mocks"
 
 
 class Student:
@@ -141,6 +142,9 @@ class Student:
             await self.do((BUTTON, label), do="press", label=label)
         await self.move("search_sigma_secondary_kms", 0.3, 0.7, 2)
         await self.turn("significance")
+        start = time.perf_counter()
+        await self.until(lambda: self.parts["is_finished"])
+        self.times[REFINED, ""].append(time.perf_counter() - start)
 
     async def run_mocks(self, start):
         await self.do(None, do="press", label="Null mocks")
@@ -217,7 +221,7 @@ if __name__ == "__main__":
     times, peak_mb, errors = run(int(sys.argv[1]) if sys.argv[1:] else 30, pace=1)
     row("what", "count", "median", "95%", "worst")
     row(*["---"] * 5)
-    for kind in (PAGE, SLIDER, DURING_MOCKS, BUTTON, MOCKS, DOWNLOAD):
+    for kind in (PAGE, SLIDER, DURING_MOCKS, BUTTON, REFINED, MOCKS, DOWNLOAD):
         details = {detail: values for (each, detail), values in times.items() if each == kind}
         lines = {f"**{kind}**": [value for values in details.values() for value in values]}
         for name, values in (lines | (details if len(details) > 1 else {})).items() if details else ():

@@ -4,12 +4,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
+from weakref import WeakSet
 
 from dsph_explorer.app import hosting, parts
+from dsph_explorer.app.presenter import BUSY_AFTER_S
 from dsph_explorer.app.session import Session
 from dsph_explorer.errors import InputError
-from dsph_explorer.progress import Progress
+from dsph_explorer.progress import OnProgress, Progress
+from dsph_explorer.state.cache import WHILE_WAITING
 from dsph_explorer.state.explorer import Explorer
+from dsph_explorer.state.jobs import Job, Task
 from dsph_explorer.state.links import apply_query, to_query
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.state.tasks import TASKS
@@ -21,6 +25,10 @@ if TYPE_CHECKING:
 
 # The name of the form's place in a page's grid.
 READER = "reader"
+# With more downloads than this under way, their files are written in worker processes.
+MOST_WRITTEN_HERE = 3
+
+_downloading: WeakSet["Dashboard"] = WeakSet()
 
 
 class Dashboard(Session):
@@ -36,7 +44,7 @@ class Dashboard(Session):
     def __init__(self, explorer: Explorer, query: Mapping[str, str] | None = None) -> None:
         super().__init__(explorer, all_pages(), "640px" if query is None else "max(100vh, 560px)")
         self.has_address, self.tab = query is not None, ""
-        self._is_downloading = self._was_address_too_long = False
+        self._was_address_too_long = False
         if query:
             self.act(partial(apply_query, explorer, query))
 
@@ -113,16 +121,28 @@ class Dashboard(Session):
 
     def on_download(self, browser: str) -> None:
         """The Download button. The page stays live while the archive is made."""
-        if self._is_downloading:
-            return
-        self._is_downloading, snapshot = True, self.explorer.snapshot()
+        if self not in _downloading:
+            _downloading.add(self)
+            self.act_aside("Preparing the download…", partial(self._download, self.explorer.snapshot(), browser))
 
-        def download(report: Callable[[Progress], None]) -> None:
-            from dsph_explorer.export.bundle import bundle, bundle_name
+    def _download(self, snapshot: Snapshot, browser: str, report: OnProgress) -> None:
+        from dsph_explorer.export import archive, bundle
 
-            try:
-                self.transfers.offer(browser, bundle_name(snapshot), bundle(snapshot, report))
-            finally:
-                self._is_downloading = False
+        try:
+            write = partial(archive.zipped, bundle.contents(snapshot, report))
+            # Matplotlib holds Python's lock, so in a crowd it goes to the workers. Alone, it is quicker here.
+            content = _in_worker(write, report) if len(_downloading) > MOST_WRITTEN_HERE else write(report)
+            self.transfers.offer(browser, bundle.bundle_name(snapshot), content)
+        finally:
+            _downloading.discard(self)
 
-        self.act_aside("Preparing the download…", download)
+
+def _in_worker(write: Callable[..., bytes], report: OnProgress) -> bytes:
+    job = Job(Task("Download", object(), write)).start()
+    try:
+        with WHILE_WAITING.get()():
+            while not job.has_ended.wait(BUSY_AFTER_S):
+                report(Progress(f"Download: {job.status}"))
+    finally:
+        job.stop()
+    return job.result if job.is_done else write(report)

@@ -174,7 +174,8 @@ class Session(Presenter):
         content, snapshot = self.contents.get(name), self.explorer.snapshot()
 
         def save(_: object) -> None:
-            from dsph_explorer.export.bundle import file_stem, view_file
+            from dsph_explorer.export.archive import view_file
+            from dsph_explorer.export.bundle import file_stem
 
             if isinstance(content, Chart | Table):
                 self.transfers.offer(browser, f"{file_stem(snapshot)}_{name}.{format}", view_file(content, format))

@@ -3,9 +3,7 @@
 What it holds follows from the pages: the results and views of each one that was seen, or that is always saved.
 """
 
-import io
 import re
-import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -16,8 +14,7 @@ from dsph_explorer import __version__, storage
 from dsph_explorer.analysis.substructure.detection import Detection
 from dsph_explorer.data.published import PACE, SERRA
 from dsph_explorer.errors import InputError
-from dsph_explorer.export import tables
-from dsph_explorer.plots import paper
+from dsph_explorer.export import archive, tables
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.state.jobs import Job
@@ -28,7 +25,7 @@ from dsph_explorer.views.base import Answer, Page
 from dsph_explorer.views.index import VIEWS, all_pages
 
 T = TypeVar("T")
-Files = dict[str, bytes | str]
+Files = dict[str, archive.Content]
 
 RESULTS_VERSION = 1
 SCRIPT = '''"""Makes this analysis again from settings.json, into regenerated.zip. It needs dsph_explorer."""
@@ -135,17 +132,6 @@ def bundle_name(snapshot: Snapshot) -> str:
     return f"{file_stem(snapshot)}_analysis.zip"
 
 
-def view_file(content: Chart | Table, kind: str) -> bytes:
-    """A chart as "pdf", "svg" or "png"; or a table as CSV, under its title and above its notes."""
-    if isinstance(content, Chart):
-        return paper.render(content, kind)
-    notes = [[text] for text in (*content.warnings, *content.remarks)]
-    lines = [[content.title], *filter(None, [content.header]), *content.rows, *notes]
-    width = max(map(len, lines))
-    title, *rows = ([*line, *[""] * (width - len(line))] for line in lines)
-    return tables.csv_bytes(title, rows)
-
-
 def _result_files(snapshot: Snapshot) -> Files:
     stars, (done, _) = snapshot.stars, analyses(snapshot)
     members = tables.member_table(snapshot.members)
@@ -171,41 +157,22 @@ def _result_files(snapshot: Snapshot) -> Files:
             # Real stars count as simulated once an object is planted among them.
             searched = result.model.stars.catalog if isinstance(result, Detection) else stars
             columns[f"samples/{name}.ecsv"] = tables.sample_table(result.posterior, searched)
-    for name, table in columns.items():
-        snapshot.check_current()
-        try:
-            files[name] = tables.table_bytes(table, name)
-        except InputError as error:  # FITS cannot hold every table
-            files[f"{name}.left_out.txt"] = str(error)
-    return files
+    return files | columns
 
 
-def bundle(snapshot: Snapshot, on_progress: OnProgress = ignore_progress) -> bytes:
-    """The download, as a zip archive.
-
-    Parameters
-    ----------
-    snapshot : Snapshot
-    on_progress : callable
-        Called between slices of the work.
-
-    Returns
-    -------
-    bytes
-    """
+def contents(snapshot: Snapshot, on_progress: OnProgress = ignore_progress) -> Files:
+    """All that the download holds, by path, for `archive.zipped`. `on_progress` is called between slices of the work."""
     snapshot = replace(snapshot, check_current=lambda: on_progress(Progress("Preparing the download's results…")))
     files: Files = {SETTINGS_NAME: settings_file(snapshot), "regenerate.py": SCRIPT}
     try:
         files |= _result_files(snapshot)
     except InputError as error:  # stars that have no members can still be saved
         files["results.json"] = storage.to_json(_head(snapshot) | {"left_out": {"members": str(error)}})
-    views, _ = _views(snapshot)
-    for index, (name, content) in enumerate(views.items()):
-        on_progress(Progress("Drawing the download's figures…", index / len(views)))
-        folder, kind = ("figures", "pdf") if isinstance(content, Chart) else ("tables", "csv")
-        files[f"{folder}/{name}.{kind}"] = view_file(content, kind)
-    archived = io.BytesIO()
-    with zipfile.ZipFile(archived, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, file in files.items():
-            archive.writestr(name, file)
-    return archived.getvalue()
+    for name, content in _views(snapshot)[0].items():
+        files[f"figures/{name}.pdf" if isinstance(content, Chart) else f"tables/{name}.csv"] = content
+    return files
+
+
+def bundle(snapshot: Snapshot) -> bytes:
+    """The download, as a zip archive."""
+    return archive.zipped(contents(snapshot))

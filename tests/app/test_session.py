@@ -1,22 +1,25 @@
 """The dashboard's side of the conversation, with a stand-in for the browser."""
 
 import base64
+import io
 import json
 import threading
 import time
+import zipfile
 from itertools import count
 
 import numpy as np
 import pytest
 
 import dsph_explorer as de
-from dsph_explorer.app import transfers
+from dsph_explorer.app import dashboard, transfers
 from dsph_explorer.app.dashboard import Dashboard
 from dsph_explorer.app.parts import pages_by_tab
 from dsph_explorer.app.session import Session
 from dsph_explorer.app.wire import Screen
 from dsph_explorer.data import download
 from dsph_explorer.data.reading.raw import Upload
+from dsph_explorer.export.bundle import bundle
 from dsph_explorer.plots.chart import Table
 from dsph_explorer.views.base import TAB_ORDER, Answer, Elsewhere, Link, Page, View
 from dsph_explorer.views.index import VIEWS, all_pages
@@ -26,6 +29,7 @@ from dsph_explorer.wording import mass_text
 class Browser:
     def __init__(self, session=None):
         self.session, self.parts, self.heard, self.serials, self.sizes = session, {}, 0, count(1), []
+        self.file, self.has_file = b"", False
         if session:
             session.outlets.append(self.take)
             self.say(do="hello")
@@ -34,7 +38,11 @@ class Browser:
         self.sizes.append(len(message))
         offset = 4 + int.from_bytes(message[:4], "little")
         head = json.loads(message[4:offset], parse_constant=pytest.fail)  # a browser cannot read NaN
-        if "parts" in head:
+        if head.get("is") == "file":
+            self.file += message[offset:]
+            self.has_file = head["is_last"]
+            threading.Thread(target=self.say, kwargs={"do": "more"}).start()
+        elif "parts" in head:
             for key, kind, shape, size in head["arrays"]:
                 head["parts"][key] = np.frombuffer(message[offset : (offset := offset + size)], kind).reshape(shape)
             kept = {} if head["is_whole"] else {k: part for k, part in self.parts.items() if k not in head["gone"]}
@@ -150,6 +158,18 @@ def test_figures_that_a_failed_table_used_are_not_carried_to_the_next():
     assert "error" in browser.parts["banner"] and explorer.source == "sim:leo_2"
     browser.upload("second.csv", csv("sculptor"))
     assert explorer.stars.galaxy.distance_kpc == de.GALAXIES["sculptor"].distance_kpc
+
+
+def test_a_download_written_by_a_worker_holds_the_same(monkeypatch):
+    monkeypatch.setattr(dashboard, "MOST_WRITTEN_HERE", 0)
+    explorer = de.Explorer("leo_2", page="data")
+    browser = Browser(Dashboard(explorer))
+    browser.do(do="dismiss")
+    browser.do(do="download")
+    browser.until(lambda: browser.has_file)
+    sent, here = (zipfile.ZipFile(io.BytesIO(content)) for content in (browser.file, bundle(explorer.snapshot())))
+    assert sent.namelist() == here.namelist() and "tables/catalogue.csv" in sent.namelist()
+    assert all(sent.read(name) == here.read(name) for name in ("results.json", "members.ecsv", "tables/preview.csv"))
 
 
 def test_an_upload_with_a_missing_piece_is_refused():
