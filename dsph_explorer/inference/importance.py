@@ -15,34 +15,57 @@ from dsph_explorer.inference.posterior import Posterior, effective_size, resampl
 from dsph_explorer.inference.proposals import Mixture
 from dsph_explorer.units import Array
 
+# Enough for their scatter to give an error, and few enough for each to be evenly spread.
 REPLICATES = 16
 # Student's t for 15 degrees of freedom: errors are 95% bounds.
 STANDARD_ERRORS = 2.13
+# A backstop: the limit on effort normally ends a run long before.
 MOST_ROUNDS = 40
+# How many of a round's heaviest points are followed up in the next.
 SPOTS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """Samples in replicate order. The mean of exp(ln_weights) estimates the evidence."""
+    """One round's samples, in replicate order.
+
+    Attributes
+    ----------
+    ln_weights, ln_likelihood : ndarray, shape (samples,)
+        The mean of exp(ln_weights) estimates the evidence.
+    samples : dict of str to ndarray
+    normal : sequence of ndarray, each of shape (dimensions, samples)
+        The same samples in each proposal's own space.
+    """
 
     ln_weights: Array
     ln_likelihood: Array
     samples: dict[str, Array]
-    # The same samples in each proposal's own space.
     normal: Sequence[Array]
 
 
 @dataclass(frozen=True)
 class Goal:
-    # The 95% error allowed on ln Z, and the fewest effective samples.
+    """When `refine` stops.
+
+    Parameters
+    ----------
+    tolerance : float
+        The 95% error allowed on ln Z.
+    effective_samples : float
+        The fewest allowed.
+    most_effort : int
+        The most work for one round, in units of the first round's.
+    fewest_rounds : int
+        Rounds before any result is believed; a narrow mode can need them to show itself.
+    kept_share : float
+        The share of a round that the next proposal is fitted to. More is slower, but keeps narrow modes alive.
+    """
+
     tolerance: float
     effective_samples: float
-    # The most work for one round, in units of the first round's.
     most_effort: int = 64
-    # Rounds before any result is believed; a narrow mode can need them to show itself.
     fewest_rounds: int = 3
-    # The share of a round that the next proposal is fitted to. More is slower, but keeps narrow modes alive.
     kept_share: float = 1 / 24
 
 
@@ -62,7 +85,22 @@ def _tempered(ln_weights: Array, wanted_size: float) -> tuple[Array, float]:
 def refine(
     draw_round: DrawRound, first: Sequence[Mixture], goal: Goal, seed: int | Sequence[int]
 ) -> Iterator[Posterior]:
-    """Ever better posteriors. The last is converged, unless the work allowed ran out."""
+    """Ever better posteriors. The last is converged, unless the work allowed ran out.
+
+    Parameters
+    ----------
+    draw_round : callable
+        Takes the proposals, the effort and a random generator, and gives a `Round`.
+    first : sequence of Mixture
+        The first round's proposals: one for each block of parameters that is drawn on its own.
+    goal : Goal
+    seed : int or sequence of int
+
+    Yields
+    ------
+    Posterior
+        One a round.
+    """
     rng, proposals = np.random.default_rng(seed), first
     effort, best_progress, tries_at_most, found_any = 1, 0.0, 0, False
     dimensions = max(proposal.means.shape[1] for proposal in first)
@@ -110,7 +148,17 @@ Evaluate = Callable[[Array], tuple[dict[str, Array], Array]]
 def refine_plain(
     evaluate: Evaluate, first: Mixture, goal: Goal, seed: int | Sequence[int], per_replicate: int = 32
 ) -> Iterator[Posterior]:
-    """`refine` for a likelihood with no structure to exploit."""
+    """`refine` for a likelihood with no structure to exploit.
+
+    Parameters
+    ----------
+    evaluate : callable
+        Takes unit-cube points of shape (dimensions, samples), and gives the named parameters and their ln L.
+    first, goal, seed
+        As for `refine`, with one proposal.
+    per_replicate : int
+        The points in each replicate of the first round.
+    """
 
     def draw_round(proposals: Sequence[Mixture], effort: int, rng: np.random.Generator) -> Round:
         drawn = proposals[0].draw(rng, REPLICATES, per_replicate * effort)

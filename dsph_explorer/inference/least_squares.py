@@ -13,13 +13,32 @@ from dsph_explorer.units import Array, Indices, Mask
 # Takes unit-cube points of shape (count, dimensions) and the problem that each belongs to.
 Residuals = Callable[[Array, Indices], Array]
 
+# The step of the finite differences, in the unit cube: far above the rounding of a model, and far below its curvature.
 DIFFERENCE = 1e-5
 
 
 def minimise(
     residuals: Residuals, start: Array, is_free: Mask, tolerance: float, most_steps: int = 40
 ) -> tuple[Array, Array, Array]:
-    """Levenberg-Marquardt inside the unit cube: each problem's best point, residuals and Jacobian."""
+    """Levenberg-Marquardt inside the unit cube.
+
+    Parameters
+    ----------
+    residuals : callable
+        Takes points of shape (count, dimensions) and the problem that each belongs to; gives shape (count, residuals).
+    start : ndarray, shape (problems, dimensions)
+    is_free : ndarray of bool
+        Which coordinates may move. It broadcasts against `start`.
+    tolerance : float
+        A problem is done when its next step promises a smaller fall in χ² than this.
+    most_steps : int
+
+    Returns
+    -------
+    best : ndarray, shape (problems, dimensions)
+    residuals : ndarray, shape (problems, residuals)
+    jacobian : ndarray, shape (problems, dimensions, residuals)
+    """
     count, dimensions = start.shape
     identity, is_free = np.eye(dimensions), np.broadcast_to(is_free, start.shape)
 

@@ -29,14 +29,27 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
+    """A sum of Gaussians.
+
+    Attributes
+    ----------
+    weights : ndarray, shape (components,)
+        They sum to one.
+    means : ndarray, shape (components, dimensions)
+    factors : ndarray, shape (components, dimensions, dimensions)
+        The Cholesky factors of the covariances.
+    spot_width : float
+        The width of the spots that `refitted` adds, over that of all the points.
+    """
+
     weights: Array
     means: Array
     factors: Array
-    # The width of the spots that `refitted` adds, over that of all the points.
     spot_width: float = 0.4
 
     @classmethod
     def prior(cls, dimensions: int) -> "Mixture":
+        """The standard normal, which is the prior itself."""
         return cls(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
 
     def draw(self, rng: np.random.Generator, replicates: int, count: int) -> Draw:
@@ -55,6 +68,14 @@ class Mixture:
 
         The `heaviest` points each get a spot of their own, since a lone heavy point may be all that has been seen
         of a narrow mode.
+
+        Parameters
+        ----------
+        normal : ndarray, shape (dimensions, points)
+        weights : ndarray, shape (points,)
+            They sum to one.
+        heaviest : ndarray of int
+        rng : numpy.random.Generator
         """
         picks, repeats = np.unique(resample(weights, MOST_FITTED_POINTS), return_counts=True)
         points, size = np.ascontiguousarray(normal[:, picks]), min(effective_size(weights), len(picks))
