@@ -67,6 +67,11 @@ class Extent:
         return f" ({len(self.shown):,} of {len(self.stars):,} drawn)" if len(self.shown) < len(self.stars) else ""
 
     @property
+    def star_size(self) -> float:
+        """A star's marker in pixels: larger where there are few."""
+        return 3 if len(self.shown) > 500 else 5
+
+    @property
     def radius_axis(self) -> Axis:
         """Projected radius, across the galaxy."""
         return Axis("Projected radius R (pc)", 0, self.galaxy_pc)

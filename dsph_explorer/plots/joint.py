@@ -85,7 +85,7 @@ def _stars(fit: JointFit, extent: Extent, x: Array, y: Array, show_truth: bool) 
         shade[np.delete(np.arange(len(stars)), fit.model.groundwork.fit.stars.rows)], key[3] = 3, "excluded"
     if show_truth and truth:
         shade[((fit.probability > 0.5) != truth.is_member) & (shade != 3)], key[4] = 4, "mistaken"
-    rows, size = extent.shown, 3 if len(stars) > 500 else 6
+    rows, size = extent.shown, extent.star_size
     return Stars(x[rows], y[rows], shade[rows], (GREY, ORANGE, BLUE, PINK, RED), extent.ids, tuple(key), size)
 
 

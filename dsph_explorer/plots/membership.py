@@ -53,9 +53,8 @@ def _stars(members: Membership, extent: Extent, x: Array, y: Array, show_truth: 
             shade[candidates[~members.is_member[candidates]]] = 2
         shade[members.excluded] = 3
         key += ["candidate, cut" if members.steps else "", "excluded" if len(members.excluded) else ""]
-    return Stars(
-        x[extent.shown], y[extent.shown], shade[extent.shown], (GREY, BLUE, ORANGE, PINK), extent.ids, tuple(key)
-    )
+    rows, palette = extent.shown, (GREY, BLUE, ORANGE, PINK)
+    return Stars(x[rows], y[rows], shade[rows], palette, extent.ids, tuple(key), extent.star_size)
 
 
 def sky_map(members: Membership, extent: Extent, show_truth: bool = False) -> Chart:

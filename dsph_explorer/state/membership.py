@@ -10,7 +10,7 @@ from dsph_explorer.analysis.membership.joint.priors import JointPriors
 from dsph_explorer.analysis.membership.plateau import MassScan
 from dsph_explorer.analysis.membership.result import Membership
 from dsph_explorer.analysis.membership.scoring import MethodComparison, gather_methods
-from dsph_explorer.analysis.membership.spec import MembershipSpec
+from dsph_explorer.analysis.membership.spec import MembershipSpec, NoCaustics
 from dsph_explorer.errors import InputError
 from dsph_explorer.plots.extent import Extent
 from dsph_explorer.state.rules import ControlRule
@@ -124,7 +124,10 @@ def profile(snapshot: "Snapshot", as_published: bool = False) -> DispersionProfi
 
 
 def _bins(snapshot: "Snapshot") -> int:
-    return len(profile(front_page(snapshot) if snapshot.page == "membership" else snapshot).radius_pc)
+    if snapshot.page == "membership":
+        with suppress(NoCaustics):
+            return len(profile(front_page(snapshot)).radius_pc)
+    return len(profile(snapshot).radius_pc)
 
 
 def _binary_fraction(snapshot: "Snapshot") -> float:

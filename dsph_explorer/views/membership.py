@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dsph_explorer.analysis.dispersion import MOST_BINS, dispersion_profile
+from dsph_explorer.analysis.membership.joint.peaks import NoGalaxy
 from dsph_explorer.analysis.membership.result import METHODS, RELIABLE_CAUSTIC_STARS, CausticSteps, Membership
 from dsph_explorer.analysis.membership.scoring import purity_and_completeness
 from dsph_explorer.analysis.membership.spec import NoCaustics
@@ -40,28 +41,35 @@ def sigma_text(members: Membership) -> str:
 
 
 def _on_front_page(snapshot: Snapshot) -> Snapshot:
-    """The choices that this page draws, or the way to the joint model if the caustics have nothing to show."""
+    """The choices that this page draws. Where the caustics have nothing to show, it draws the joint model's members."""
     shown = membership_state.front_page(snapshot)
     try:
         shown.members  # noqa: B018
     except NoCaustics:
-        count = len(shown.stars) - len(shown.excluded)
-        raise Elsewhere(
-            f"These {count:,} stars show no σ plateau: the caustics need about {RELIABLE_CAUSTIC_STARS} members that "
-            "stand clear of the foreground. The joint model works with far fewer.",
-            OPEN_JOINT if snapshot.method == AUTOMATIC else replace(OPEN_JOINT, settings=USE_JOINT.settings),
-        ) from None
+        if membership_state.method(snapshot) == "mixture":
+            with suppress(NoGalaxy):
+                snapshot.members  # noqa: B018
+                return snapshot
+        link = OPEN_JOINT if snapshot.method == AUTOMATIC else replace(OPEN_JOINT, settings=USE_JOINT.settings)
+        raise Elsewhere(_no_caustics(snapshot), link) from None
     return shown
 
 
+def _no_caustics(snapshot: Snapshot) -> str:
+    count = len(snapshot.stars) - len(snapshot.excluded)
+    return f"These {count:,} stars show no σ plateau: the caustics need about {RELIABLE_CAUSTIC_STARS} members."
+
+
 def _front(draw: Callable[[Snapshot], Chart | Table]) -> Callable[[Snapshot], Chart | Table]:
-    return lambda snapshot: draw(_on_front_page(snapshot))
+    return lambda snapshot: draw(snapshot.once(_on_front_page))
 
 
 def _steps(snapshot: Snapshot) -> CausticSteps:
-    if snapshot.members.steps is None:
-        raise Elsewhere("Only the caustic method builds a tree.", Link("Show it", settings={"method": AUTOMATIC}))
-    return snapshot.members.steps
+    if snapshot.members.steps:
+        return snapshot.members.steps
+    if snapshot.method == AUTOMATIC:
+        raise NotApplicable("No star mass gives a σ plateau. Move m to see the tree anyway.")
+    raise Elsewhere("Only the caustic method builds a tree.", Link("Show it", settings={"method": AUTOMATIC}))
 
 
 def true_curve(snapshot: Snapshot) -> dict[str, mass.Curve]:
@@ -71,9 +79,7 @@ def true_curve(snapshot: Snapshot) -> dict[str, mass.Curve]:
 
 
 def _profile(snapshot: Snapshot) -> Chart:
-    series = (
-        {"pinned": mass.Series(membership_state.front_page(snapshot.at_pin).profile(), GREY)} if snapshot.at_pin else {}
-    )
+    series = {"pinned": mass.Series(_on_front_page(snapshot.at_pin).profile(), GREY)} if snapshot.at_pin else {}
     if snapshot.show_published:
         with suppress(InputError):  # too few stars for the paper's bins
             series["plain rms (paper)"] = mass.Series(
@@ -226,7 +232,10 @@ VIEWS = {
 
 
 def _caustics_answer(snapshot: Snapshot) -> Answer:
-    members = _on_front_page(snapshot).members
+    members = snapshot.once(_on_front_page).members
+    if members.joint and snapshot.method == AUTOMATIC:
+        text = f"{_no_caustics(snapshot)} Shown instead: {members.description}, {_short_sigma(members)}."
+        return Answer(text, OPEN_JOINT)
     if membership_state.method(snapshot) == members.method:
         text = f"{members.description}: {sigma_text(members)}. The fits use these members."
         if members.has_plateau is False:
