@@ -1,7 +1,7 @@
 """The likelihood of a galaxy with secondary objects, at single points and summed over trial discs.
 
 With N_p and N_s the velocity densities of primary and object at a star, f the object's local share of the galaxy, and
-b the density of what belongs to neither (foreground and outliers), a star's likelihood is (1 - f) N_p + f N_s + b.
+b the density of the foreground times its odds, a star's likelihood is (1 - f) N_p + f N_s + b.
 So L / L0 is the product, over the stars inside a top-hat object, of
 
     t = [S + a (N_s + b) / (N_p + b)] / (S + a),
@@ -28,10 +28,16 @@ POINTS, RADII = 64, 16
 
 # The primary's mean velocity and ln σ are each a sum of this many functions of position.
 TERMS = 4
-# Rows of `stars`. NOISE is error², SURFACE is S and BACKGROUND is b. FLOW and SPREAD begin those two sets of functions.
-X, Y, V, NOISE, SURFACE, BACKGROUND, FLOW, SPREAD, STAR_ROWS = 0, 1, 2, 3, 4, 5, 6, 6 + TERMS, 6 + 2 * TERMS
-# Rows of `primary`: velocity, σ², the tails and their trend along the first SPREAD function, and the coefficients.
-MEAN, VARIANCE, TAILS, TAILS_TREND, FLOW_BY, SPREAD_BY, PRIMARY_ROWS = 0, 1, 2, 3, 4, 4 + TERMS, 4 + 2 * TERMS
+# Rows of `stars`. NOISE is error², SURFACE is S, FOREGROUND is b, and WING is the wings' density at the star's velocity.
+# FLOW and SPREAD begin those two sets of functions.
+X, Y, V, NOISE, SURFACE, FOREGROUND, WING, FLOW = range(8)
+SPREAD, STAR_ROWS = FLOW + TERMS, FLOW + 2 * TERMS
+# Rows of `primary`: velocity and σ²; the tails and ln of the wings' share, each with its trend along the first SPREAD
+# function; and the coefficients of the two sets.
+MEAN, VARIANCE, TAILS, TAILS_TREND, LN_WINGS, WINGS_TREND, FLOW_BY = range(7)
+SPREAD_BY, PRIMARY_ROWS = FLOW_BY + TERMS, FLOW_BY + 2 * TERMS
+# The wings never hold more of the primary than this.
+MOST_WINGS = 0.5
 # Rows of `secondary`: velocity, σ² and central surface density; then, unless it is summed over, centre and 1 / r².
 OBJECT_MEAN, OBJECT_VARIANCE, OBJECT_SURFACE, OBJECT_X, OBJECT_Y, OBJECT_INVERSE_R2 = range(6)
 # The profiles of an object.
@@ -78,7 +84,8 @@ _line_profile = vector_kernel(line_profile)
 @vector_kernel
 def _primary_at(stars: Floats, i: int, primary: Floats, is_gaussian: bool, work: Floats) -> None:
     """Fills three rows for star i: its velocity less the flow, ln(N_p + b) without the 2π, and b / (N_p + b)."""
-    v, noise, background = stars[V, i], stars[NOISE, i], stars[BACKGROUND, i] * float32(np.sqrt(2 * np.pi))
+    v, noise, root_two_pi = stars[V, i], stars[NOISE, i], float32(np.sqrt(2 * np.pi))
+    foreground, wing = stars[FOREGROUND, i] * root_two_pi, stars[WING, i] * root_two_pi
     f0, f1, f2, f3 = stars[FLOW, i], stars[FLOW + 1, i], stars[FLOW + 2, i], stars[FLOW + 3, i]
     s0, s1, s2, s3 = stars[SPREAD, i], stars[SPREAD + 1, i], stars[SPREAD + 2, i], stars[SPREAD + 3, i]
     count, half = primary.shape[1], float32(0.5)
@@ -101,9 +108,12 @@ def _primary_at(stars: Floats, i: int, primary: Floats, is_gaussian: bool, work:
         apart = np.sqrt(apart * variance)
         middle, side = float32(1) / np.sqrt(middle * variance + noise), float32(1) / np.sqrt(side * variance + noise)
         w, low, high = offset * middle, (offset + apart) * side, (offset - apart) * side
-        density = background + (float32(1) - side_weight - side_weight) * middle * exp32(-half * w * w)
-        density += side_weight * side * (exp32(-half * low * low) + exp32(-half * high * high))
-        work[1, p], work[2, p] = log32(density), background / density
+        core = (float32(1) - side_weight - side_weight) * middle * exp32(-half * w * w)
+        work[1, p] = core + side_weight * side * (exp32(-half * low * low) + exp32(-half * high * high))
+    for p in range(count):
+        wings = exp32(min(primary[LN_WINGS, p] + primary[WINGS_TREND, p] * s0, float32(np.log(MOST_WINGS))))
+        density = (float32(1) - wings) * work[1, p] + wings * wing + foreground
+        work[1, p], work[2, p] = log32(density), foreground / density
 
 
 @vector_kernel
@@ -237,7 +247,7 @@ def sum_over_discs(
     chance : ndarray, shape (blocks, 2, POINTS)
         Uniform random numbers.
     is_gaussian : bool
-        Whether the primary is one Gaussian with at most a linear flow, and there is no background.
+        Whether the primary is one Gaussian with at most a linear flow, and there is no foreground.
 
     Returns
     -------

@@ -15,6 +15,7 @@ from dsph_explorer.inference.posterior import effective_size, ln_sum_exp
 from dsph_explorer.kernels import mixtures as kernels
 from dsph_explorer.units import Array
 
+GOLDEN = (5**0.5 - 1) / 2
 MOST_STEPS = 12
 # In the posterior's standard deviations: a step that is taken without a look along it, and one that is the last.
 TRUSTED_STEP, SETTLED_STEP = 4.0, 2.0
@@ -126,7 +127,9 @@ def draw_mixture(parts: Sequence[tuple[float, Gaussian]], rng: np.random.Generat
     means, factors = (np.array(column) for column in zip(*(part for _, part in parts), strict=True))
     half = rng.standard_normal((means.shape[1], count // 2))
     white = np.stack([half, -half], axis=2).reshape(len(half), count)
-    component = np.searchsorted(np.cumsum(shares)[:-1], rng.random(count // 2)).repeat(2)
+    # Steps of the golden ratio give each part its share of any stretch of the draws.
+    spread = (rng.random() + GOLDEN * np.arange(count // 2)) % 1
+    component = np.searchsorted(np.cumsum(shares)[:-1], spread).repeat(2)
     normal = kernels.colour(white, component, means, factors)
     ln_density = ln_sum_exp(kernels.ln_components(normal, shares, means, factors))
     return normal, -0.5 * (normal**2).sum(axis=0) - ln_density

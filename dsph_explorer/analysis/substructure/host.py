@@ -5,8 +5,9 @@ In the paper it is one Gaussian. The realistic one has, at star i,
     mean velocity  v₀ + Σ g_k φ_k(i)     φ: x and y in rms radii, and the same levelling off as 1 / √(¼ + R²)
     dispersion     σ₀ exp Σ s_k ψ_k(i)   ψ: three polynomials in asinh(2R / R_median), and cos 2θ
     tails          t₀ + t₁ ψ₁(i)         see `kernels.discs.line_profile`
+    wings' share   exp(w₀ + w₁ ψ₁(i))    very broad, for close binaries and unbound stars
 
-and beside it a background of foreground stars and outliers. The functions have zero mean over the members, so
+and beside it the joint model's foreground. The functions have zero mean over the members, so
 that v₀ and σ₀ keep their meaning.
 """
 
@@ -16,7 +17,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import beta, ndtr
 
 from dsph_explorer.analysis.substructure.recipe import NullPriors
 from dsph_explorer.analysis.substructure.search import PRIMARY_PARAMETERS, SearchPriors
@@ -34,16 +35,17 @@ Samples = Mapping[str, Array]
 TRANSVERSE_PARAMETERS = ("v_east_kms", "v_north_kms")
 FLOW_PARAMETERS = ("gradient_major_kms", "gradient_minor_kms", "turnover_major_kms", "turnover_minor_kms")
 SPREAD_PARAMETERS = ("ln_sigma_linear", "ln_sigma_quadratic", "ln_sigma_cubic", "ln_sigma_quadrupole")
-TAIL_PARAMETERS = ("tails", "tails_trend")
+TAIL_PARAMETERS, WING_PARAMETERS = ("tails", "tails_trend"), ("ln_wings", "wings_trend")
 # Far wider than the Milky Way allows, as in the paper, so that rotation can show itself as a gradient.
 TRANSVERSE_PRIOR = Normal(2000.0)
-# Outliers follow a Cauchy distribution of this half-width, in units of the members' rms. Close binaries reach about
-# as far, and its slow fall leaves no velocity impossible.
-OUTLIER_WIDTH = 2.5
+# The wings are Student's t, with these degrees of freedom and this scale in units of the members' rms. Close binaries
+# and tidal debris reach about as far, and its slow fall leaves no velocity impossible.
+WING_FREEDOM, WING_SCALE = 4, 2.2
 # Stars times blocks, for about 10 ms of work.
 STARS_PER_PIECE = 60_000
 
 _KERNEL_ROWS = {
+    **dict(zip(WING_PARAMETERS, (discs.LN_WINGS, discs.WINGS_TREND), strict=True)),
     **dict(zip(TAIL_PARAMETERS, (discs.TAILS, discs.TAILS_TREND), strict=True)),
     **{name: discs.FLOW_BY + k for k, name in enumerate(FLOW_PARAMETERS)},
     **{name: discs.FLOW_BY + k for k, name in enumerate(TRANSVERSE_PARAMETERS)},
@@ -82,25 +84,26 @@ class MostlySmall(Normal):
 def _from_normal(prior: Prior, normal: Array) -> Array:
     if isinstance(prior, MostlySmall):
         return prior.from_normal(normal)
-    return prior.sigma * normal if isinstance(prior, Normal) else prior.from_unit(ndtr(normal))
+    return prior.mean + prior.sigma * normal if isinstance(prior, Normal) else prior.from_unit(ndtr(normal))
 
 
 class LocalKinematics(NamedTuple):
-    """The primary at each searched star: its mean velocity, the flow's part in that, its dispersion and its tails."""
+    """The primary at each searched star: mean velocity, the flow's part in it, dispersion, tails and wings' share."""
 
     mean_kms: Array
     flow_kms: Array
     sigma_kms: Array
     tails: Array
+    wings: Array
 
     def density_per_kms(self, v_kms: Array, err_kms: Array) -> Array:
-        """N_p, at velocities and errors that broadcast against the stars."""
+        """N_p without its wings, at velocities and errors that broadcast against the stars."""
         side_weight, apart, middle, side = discs.line_profile(self.tails)
         offset, variance, noise = v_kms - self.mean_kms, self.sigma_kms**2, err_kms**2
         apart, middle, side = np.sqrt(apart * variance), middle * variance + noise, side * variance + noise
         sides = np.exp(-0.5 * (offset - apart) ** 2 / side) + np.exp(-0.5 * (offset + apart) ** 2 / side)
         core = (1 - 2 * side_weight) * np.exp(-0.5 * offset**2 / middle) / np.sqrt(middle)
-        return (core + side_weight * sides / np.sqrt(side)) / np.sqrt(2 * np.pi)
+        return (1 - self.wings) * (core + side_weight * sides / np.sqrt(side)) / np.sqrt(2 * np.pi)
 
 
 class Likelihoods(NamedTuple):
@@ -155,8 +158,6 @@ class Host:
         Of the primary's parameters, velocity and dispersion first.
     flow, spread : ndarray, shape (4, stars)
         φ and ψ.
-    outlier_share : float
-        Zero for the paper's Gaussian.
     origin_kms, rms_kms : float
         The real members' mean and rms. Kernels work in single precision, so they take velocities from that mean.
     order : ndarray of int
@@ -172,7 +173,6 @@ class Host:
     priors: dict[str, Prior]
     flow: Array
     spread: Array
-    outlier_share: float
     origin_kms: float
     rms_kms: float
     order: Indices
@@ -205,9 +205,10 @@ class Host:
             flow, spread = flow - flow[:, members].mean(axis=1, keepdims=True), _spread_functions(stars)
             widths = (*departures.profile, departures.quadrupole, departures.tails, departures.tails_trend)
             priors |= dict(zip((*SPREAD_PARAMETERS, *TAIL_PARAMETERS), map(Normal, widths), strict=True))
-        outlier_share = departures.outlier_share if departures else 0.0
+            priors["ln_wings"] = Normal(departures.ln_wings, np.log(departures.typical_wings))
+            priors["wings_trend"] = Normal(departures.wings_trend)
         return cls(
-            *(stars, stars.v_kms, stars.err_kms, limits, priors, flow, spread, outlier_share, origin_kms, rms_kms),
+            *(stars, stars.v_kms, stars.err_kms, limits, priors, flow, spread, origin_kms, rms_kms),
             *(np.argsort(stars.x_pc), stars.frame.primary_density(stars.x_pc, stars.y_pc)),
         )
 
@@ -221,17 +222,22 @@ class Host:
         return replace(self, v_kms=v_kms, err_kms=err_kms)
 
     @cached_property
-    def background_per_kms(self) -> Array:
-        """b: the density of outliers and foreground at each star's velocity, times their odds against the primary."""
-        width_kms, foreground = OUTLIER_WIDTH * self.rms_kms, self.stars.foreground
-        outliers = self.outlier_share / (np.pi * width_kms * (1 + ((self.v_kms - self.origin_kms) / width_kms) ** 2))
-        return outliers + foreground.density_at(self.v_kms) if foreground else outliers
+    def foreground_per_kms(self) -> Array:
+        """b: the foreground's density at each star's velocity, times its odds against the galaxy."""
+        return self.stars.foreground.density_at(self.v_kms) if self.stars.foreground else np.zeros(len(self.stars))
+
+    @cached_property
+    def wing_per_kms(self) -> Array:
+        """The wings' density at each star's velocity."""
+        scale_kms = WING_SCALE * self.rms_kms
+        base = 1 + ((self.v_kms - self.origin_kms) / scale_kms) ** 2 / WING_FREEDOM
+        return base ** (-(WING_FREEDOM + 1) / 2) / (scale_kms * np.sqrt(WING_FREEDOM) * beta(0.5, WING_FREEDOM / 2))
 
     @cached_property
     def table(self) -> Floats:
         """The stars as the kernels take them."""
         measured = self.stars.x_pc, self.stars.y_pc, self.v_kms - self.origin_kms, self.err_kms**2
-        rows = [*measured, self.surface_density, self.background_per_kms, *self.flow, *self.spread]
+        rows = [*measured, self.surface_density, self.foreground_per_kms, self.wing_per_kms, *self.flow, *self.spread]
         return np.array(rows, np.float32).take(self.order, axis=1)
 
     def from_normal(self, normal: Array) -> dict[str, Array]:
@@ -296,27 +302,26 @@ class Host:
         flow_kms = rows[discs.FLOW_BY : discs.FLOW_BY + discs.TERMS] @ self.flow
         sigma_kms = parameters["sigma_primary_kms"] * np.exp(rows[discs.SPREAD_BY :] @ self.spread)
         tails = rows[discs.TAILS] + rows[discs.TAILS_TREND] * self.spread[0]
-        return LocalKinematics(parameters["v_primary_kms"] + flow_kms, flow_kms, sigma_kms, tails)
+        ln_wings = np.minimum(rows[discs.LN_WINGS] + rows[discs.WINGS_TREND] * self.spread[0], np.log(discs.MOST_WINGS))
+        wings = np.exp(ln_wings) * (not self.is_gaussian)
+        return LocalKinematics(parameters["v_primary_kms"] + flow_kms, flow_kms, sigma_kms, tails, wings)
 
     def member_probability(self, local: LocalKinematics) -> Array:
-        """Each star's chance of belonging to the primary and not to the background."""
-        density = local.density_per_kms(self.v_kms, self.err_kms) + 1e-300
-        return density / (density + self.background_per_kms)
+        """Each star's chance of belonging to the primary's core, and not to its wings or the foreground."""
+        core = local.density_per_kms(self.v_kms, self.err_kms) + 1e-300
+        return core / (core + local.wings * self.wing_per_kms + self.foreground_per_kms)
 
     def draw(self, local: LocalKinematics, rng: np.random.Generator) -> Array:
-        """A velocity in km/s for each star, drawn from the primary, its errors and the background."""
+        """A velocity in km/s for each star, drawn from the primary and its errors, or from the foreground."""
         count, foreground = len(self.stars), self.stars.foreground
-        normal, (which, origin) = rng.standard_normal(count), rng.random((2, count))
+        normal, (for_side, for_wings, for_foreground) = rng.standard_normal(count), rng.random((3, count))
         side_weight, apart, middle, side = discs.line_profile(local.tails)
-        sign = (which < side_weight).astype(float) - (which > 1 - side_weight)
+        sign = (for_side < side_weight).astype(float) - (for_side > 1 - side_weight)
         width_kms = np.sqrt(np.where(sign, side, middle) * local.sigma_kms**2 + self.err_kms**2)
         v_kms = local.mean_kms + sign * np.sqrt(apart) * local.sigma_kms + width_kms * normal
-        # The odds of outlier, foreground and primary are laid end to end, and `origin` falls among them.
-        background_odds = self.outlier_share + (foreground.odds if foreground else 0)
-        origin *= 1 + background_odds
-        is_outlier = origin < self.outlier_share
+        in_wings = for_wings < local.wings
+        v_kms[in_wings] = self.origin_kms + WING_SCALE * self.rms_kms * rng.standard_t(WING_FREEDOM, in_wings.sum())
         if foreground:
-            is_foreground = ~is_outlier & (origin < background_odds)
+            is_foreground = for_foreground < foreground.odds / (1 + foreground.odds)
             v_kms[is_foreground] = foreground.draw(rng, is_foreground.sum())
-        v_kms[is_outlier] = self.origin_kms + OUTLIER_WIDTH * self.rms_kms * rng.standard_cauchy(is_outlier.sum())
         return v_kms

@@ -78,6 +78,7 @@ class Mocks:
                 mean_kms=local.mean_kms + falls * planted.v_offset_kms,
                 sigma_kms=np.where(falls, planted.sigma_kms, local.sigma_kms),
                 tails=np.where(falls, 0, local.tails),
+                wings=np.where(falls, 0, local.wings),
             )
         return host.with_velocities(host.draw(local, rng), host.err_kms)
 

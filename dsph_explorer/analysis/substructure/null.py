@@ -12,11 +12,12 @@ from dsph_explorer.analysis.substructure.host import (
     SPREAD_PARAMETERS,
     TAIL_PARAMETERS,
     TRANSVERSE_PARAMETERS,
+    WING_PARAMETERS,
     Host,
     LocalKinematics,
 )
 from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
-from dsph_explorer.inference.importance import STANDARD_ERRORS
+from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS
 from dsph_explorer.kernels.discs import line_profile
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
@@ -66,7 +67,7 @@ class NullFit:
 
     @cached_property
     def member_probability(self) -> Array:
-        """Each star's chance of belonging to the primary and not to the background."""
+        """Each star's chance of belonging to the primary and not to its wings or the foreground."""
         return self.host.member_probability(self.local)
 
     def _ln_bayes_for(self, names: tuple[str, ...]) -> float:
@@ -91,7 +92,11 @@ class NullFit:
         terms = [
             ("velocity gradient", f"{speed_kms:.1f} km/s at R½", (*FLOW_PARAMETERS, *TRANSVERSE_PARAMETERS)),
             ("σ profile", f"{inner:.1f} → {outer:.1f} km/s outwards", SPREAD_PARAMETERS),
-            ("tails", f"kurtosis {kurtosis:.1f}, not 3", TAIL_PARAMETERS),
+            (
+                "tails",
+                f"kurtosis {kurtosis:.1f}; {local.wings[members].mean():.1%} in wings",
+                (*TAIL_PARAMETERS, *WING_PARAMETERS),
+            ),
         ]
         return [Absorbed(name, size, self._ln_bayes_for(parameters)) for name, size, parameters in terms]
 
@@ -118,6 +123,9 @@ def _first_guess(host: Host) -> Gaussian:
         **dict(zip(TRANSVERSE_PARAMETERS, flows, strict=False)),
         **dict.fromkeys(SPREAD_PARAMETERS, (0, 1 / np.sqrt(2 * count))),
         **dict.fromkeys(TAIL_PARAMETERS, (0, np.sqrt(24 / count))),
+        # A share of 0.5% is known to about 20 / √N of itself.
+        "ln_wings": (np.log(0.005), 20 / np.sqrt(count)),
+        "wings_trend": (0, 20 / np.sqrt(count)),
     }
     value, error = np.array([estimates[name] for name in host.priors]).T[:, :, None]
     grid, step = np.linspace(-5, 5, 1001, retstep=True)
@@ -152,8 +160,8 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
         samples = host.from_normal(normal)
         ln_weights = ln_ratio + host.likelihoods(samples).ln_null
         weights = np.exp(ln_weights - ln_weights.max())
-        pairs = weights[::2] + weights[1::2]
-        error = float(STANDARD_ERRORS * pairs.std() / pairs.mean() / np.sqrt(len(pairs)))
+        parts = weights.reshape(REPLICATES, -1).sum(axis=1)
+        error = float(STANDARD_ERRORS * parts.std(ddof=1) / parts.mean() / np.sqrt(REPLICATES))
         ln_evidence, weights = float(ln_weights.max() + np.log(weights.mean())), weights / weights.sum()
         posterior = posterior.updated(normal, weights)
         if error <= tolerance:

@@ -24,8 +24,10 @@ class NullPriors:
         The same for the difference between the major and minor axes, which flattening brings.
     tails, tails_trend : float
         The kurtosis less 3, and the rms of its change with radius. Equilibrium models span kurtoses of 2.2 to 6.
-    outlier_share : float
-        Not a width: the fixed share of members, such as close binaries and unbound stars, in a very broad wing.
+    typical_wings : float
+        Not a width: the median share of members, such as close binaries and unbound stars, in very broad wings.
+    ln_wings, wings_trend : float
+        ln of the share over that, which puts 5% within 2σ; and the rms of its change with radius.
     """
 
     gradient: float = 0.05
@@ -34,7 +36,9 @@ class NullPriors:
     quadrupole: float = 0.06
     tails: float = 0.7
     tails_trend: float = 0.4
-    outlier_share: float = 0.003
+    typical_wings: float = 0.005
+    ln_wings: float = 1.2
+    wings_trend: float = 0.4
 
 
 @dataclass(frozen=True)
