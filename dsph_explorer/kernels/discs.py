@@ -28,7 +28,7 @@ POINTS, RADII = 64, 16
 
 # The primary's mean velocity and ln σ are each a sum of this many functions of position.
 TERMS = 4
-# Rows of `stars`. NOISE is error², SURFACE is S, FOREGROUND is b, and WING is the wings' density at the star's velocity.
+# Rows of `stars`. NOISE is error², SURFACE is S, FOREGROUND is b, and WING is the wings' density at its velocity.
 # FLOW and SPREAD begin those two sets of functions.
 X, Y, V, NOISE, SURFACE, FOREGROUND, WING, FLOW = range(8)
 SPREAD, STAR_ROWS = FLOW + TERMS, FLOW + 2 * TERMS
@@ -141,9 +141,10 @@ def _tabulate(
 
 
 @vector_kernel
-def _find_shells(stars: Floats, x: Any, y: Any, squared_radii: Floats, found: Counts, squared: Floats) -> int:
-    """Fills `found` with the stars inside the largest radius, and how many radii each lies beyond. Gives the count."""
-    inside, shell, largest = found[0], found[1], squared_radii[RADII - 1]
+def _find_shells(stars: Floats, centres: Floats, c: int, squared_radii: Floats, found: Counts, squared: Floats) -> int:
+    """Fills `found` with the stars in centre c's largest disc, and the radii that each lies beyond. Gives the count."""
+    x, y, largest = centres[0, c], centres[1, c], squared_radii[int(centres[4, c]) - 1]
+    inside, shell = found[0], found[1]
     reach = np.sqrt(largest)
     first, last = np.uintp(np.searchsorted(stars[X], x - reach)), np.uintp(np.searchsorted(stars[X], x + reach))
     for i in range(first, last):
@@ -177,8 +178,11 @@ def _sum_block(
     running, top = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
     here, chosen = np.empty(POINTS, np.float32), np.zeros(POINTS, np.float32)
     for c in range(centres.shape[1]):
-        count = _find_shells(stars, centres[0, c], centres[1, c], squared_radii, found, squared)
-        for k in range(RADII):
+        radii = np.intp(centres[4, c])
+        if radii == 0:
+            continue
+        count = _find_shells(stars, centres, c, squared_radii, found, squared)
+        for k in range(radii):
             for p in range(POINTS):
                 ln_disc[k, p] = 0
         for j in range(count):
@@ -188,12 +192,12 @@ def _sum_block(
         ln_centre, shift = centres[2, c], centres[3, c]
         for p in range(POINTS):
             running[p], top[p], here[p] = ln_centre, scale[p], 0
-        for k in range(RADII):
+        for k in range(radii):
             for p in range(POINTS):
                 running[p] += ln_disc[k, p]
                 ln_disc[k, p] = running[p] + ln_prior[k, p]
                 top[p] = max(top[p], ln_disc[k, p])
-        for k in range(RADII):
+        for k in range(radii):
             for p in range(POINTS):
                 here[p] += exp32(ln_disc[k, p] - top[p])
         for p in range(POINTS):
@@ -208,18 +212,19 @@ def _sum_block(
     ln_product, cumulative = np.empty(RADII + 1), np.empty(RADII)
     for p in range(POINTS):
         c = int(chosen[p])
+        tried = np.intp(centres[4, c])
         ln_product[:] = 0
-        for j in range(_find_shells(stars, centres[0, c], centres[1, c], squared_radii, found, squared)):
+        for j in range(_find_shells(stars, centres, c, squared_radii, found, squared)):
             ln_product[shell[j]] += table[inside[j], p]
         peak, so_far = -np.inf, 0.0
-        for k in range(RADII):
+        for k in range(tried):
             ln_product[k + 1] += ln_product[k]
             peak = max(peak, ln_product[k] + ln_prior[k, p])
-        for k in range(RADII):
+        for k in range(tried):
             so_far += exp32(float32(ln_product[k] + ln_prior[k, p] - peak))
             cumulative[k] = so_far
         k = 0
-        while k < RADII - 1 and cumulative[k] <= chance[1, p] * so_far:
+        while k < tried - 1 and cumulative[k] <= chance[1, p] * so_far:
             k += 1
         ln_sum[p] = scale[p] + np.log(total[p]) if scale[p] > IMPOSSIBLE / 2 else -np.inf
         centre[p], radius[p], ln_ratio[p] = c, k, ln_product[k]
@@ -230,7 +235,7 @@ def sum_over_discs(
     stars: Floats, primary: Floats, secondary: Floats, centres: Floats, squared_radii: Floats, ln_prior: Floats,
     chance: Floats, is_gaussian: bool,
 ) -> tuple[Array, Indices, Indices, Array, Array]:  # fmt: skip
-    """Sum L / L0 over trial top-hats. Each block pairs all its points with all its centres and radii.
+    """Sum L / L0 over trial top-hats. Each block pairs all its points with all its discs.
 
     Parameters
     ----------
@@ -238,8 +243,8 @@ def sum_over_discs(
         In order of rising x.
     primary : ndarray, shape (blocks, PRIMARY_ROWS, POINTS)
     secondary : ndarray, shape (blocks, 3, POINTS)
-    centres : ndarray, shape (blocks, 4, centres)
-        x, y, ln weight, and a uniform random number.
+    centres : ndarray, shape (blocks, 5, centres)
+        x, y, ln weight, a uniform random number, and how many of the radii to try there, from the smallest.
     squared_radii : ndarray, shape (blocks, RADII)
         Rising.
     ln_prior : ndarray, shape (blocks, RADII, POINTS)

@@ -31,6 +31,9 @@ from dsph_explorer.units import Array, Indices
 
 # One block pairs every one of its kinematic points with every one of this many centres, and with every radius.
 CENTRES = 128
+# Among many stars, chance makes many small clumps, and small discs are cheap to try. So they get up to this many times
+# as many centres: once more for each so many stars.
+MOST_CENTRE_FACTOR, STARS_PER_CENTRE_FACTOR = 12, 1500
 # Stars times blocks, for about 10 ms of work.
 STARS_PER_PIECE = 40_000
 # A smooth object's sample sums over nothing, so a round needs more of them, and fewer such rounds are allowed.
@@ -143,6 +146,19 @@ def _disc_density(priors: SearchPriors, unit: Array, radius_pc: Array) -> tuple[
     return stand_in_odds / (np.pi * smallest_pc**2), np.where(allowed, ln_weight, discs.IMPOSSIBLE)
 
 
+def _thinned(radii: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Try each radius at only some of a block's `count` centres, chosen at random: the larger, the fewer.
+
+    `radii` has shape (blocks, RADII), rising, in units of the prior's largest. A disc's cost grows as r², so with
+    centres falling as r^-1.5 the block costs about what `CENTRES` of the largest would. Gives how many radii each
+    centre takes, and the ln weight that makes up for the centres that each radius skips.
+    """
+    if count == CENTRES:
+        return np.full((len(radii), count), RADII), np.zeros(radii.shape)
+    tried = np.minimum(np.ceil(CENTRES * (2 * radii) ** -1.5), count)
+    return (rng.permutation(count) < tried[:, :, None]).sum(axis=1), np.log(count / tried)
+
+
 class _DiscSums(NamedTuple):
     """The outputs of `kernels.discs.sum_over_discs`."""
 
@@ -200,31 +216,34 @@ class _DiscRounds(_Rounds):
         blocks, host = REPLICATES * effort, self.model.host
         block, drawn = np.arange(blocks)[:, None], proposals[0].draw(rng, blocks, POINTS)
         samples, ln_weights, unit = self.primary.draw(drawn.unit, drawn.ln_ratio, rng)
+        factor = 1 if host.is_gaussian else min(1 + len(host.stars) // STARS_PER_CENTRE_FACTOR, MOST_CENTRE_FACTOR)
+        count = factor * CENTRES
         primary, normal, ln_ratio = host.blocks(samples), [drawn.normal], np.zeros(blocks * POINTS)
         for k, priors in enumerate(self.model.objects):
             v_unit, sigma_unit, density_unit = unit[3 * k : 3 * k + 3]
             v, sigma = priors["v_secondary_kms"].from_unit(v_unit), priors["sigma_secondary_kms"].from_unit(sigma_unit)
-            centres = proposals[1 + 2 * k].draw(rng, blocks, CENTRES)
+            centres = proposals[1 + 2 * k].draw(rng, blocks, count)
             x, y = priors["x_pc"].from_unit(centres.unit[0]), priors["y_pc"].from_unit(centres.unit[1])
             radii = proposals[2 + 2 * k].draw(rng, blocks, RADII)
             rising = np.argsort(radii.unit.reshape(blocks, RADII), axis=1) + RADII * block
             radius = priors["radius_pc"].from_unit(radii.unit[0])
             density, ln_prior = _disc_density(priors, density_unit.reshape(blocks, POINTS), radius[rising])
-            trial_centres = x, y, centres.ln_ratio, rng.random(len(x))
+            radii_tried, ln_boost = _thinned(radius[rising] / priors.radius_pc[1], count, rng)
+            trial_centres = x, y, centres.ln_ratio, rng.random(len(x)), radii_tried
             sums = self._sum_over_discs(
                 primary,
                 in_blocks(np.array([v - host.origin_kms, sigma**2, density.ravel()])),
-                np.stack([row.reshape(blocks, CENTRES) for row in trial_centres], axis=1, dtype=np.float32),
+                np.stack([row.reshape(blocks, count) for row in trial_centres], axis=1, dtype=np.float32),
                 (radius[rising] ** 2).astype(np.float32),
-                (ln_prior + radii.ln_ratio[rising][:, :, None]).astype(np.float32),
+                (ln_prior + (radii.ln_ratio[rising] + ln_boost)[:, :, None]).astype(np.float32),
                 rng.random((blocks, 2, POINTS), dtype=np.float32),
             )
-            centre, ring = (sums.centre + CENTRES * block).ravel(), rising[block, sums.radius].ravel()
+            centre, ring = (sums.centre + count * block).ravel(), rising[block, sums.radius].ravel()
             drawn_odds = density.ravel() * np.pi * radius[ring] ** 2
             values = v, sigma, x[centre], y[centre], radius[ring], drawn_odds / (1 + drawn_odds)
             samples |= {named(name, k): value for name, value in zip(OBJECT_PARAMETERS, values, strict=True)}
             normal += [centres.normal[:, centre], radii.normal[:, ring]]
-            ln_weights = ln_weights + sums.ln_sum.ravel() - np.log(CENTRES * RADII)
+            ln_weights = ln_weights + sums.ln_sum.ravel() - np.log(count * RADII)
             ln_ratio = ln_ratio + sums.ln_ratio.ravel()
         ln_null = sums.ln_null.ravel()
         if len(self.model.objects) > 1:
