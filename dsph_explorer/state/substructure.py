@@ -38,6 +38,10 @@ def null_name(snapshot: Snapshot) -> str:
 
 def search_spec(snapshot: Snapshot) -> SearchSpec:
     """The search that is shown."""
+    return snapshot.once(_search_spec)
+
+
+def _search_spec(snapshot: Snapshot) -> SearchSpec:
     limits = {name: snapshot[f"search_{name}"] for name in PARAMETER_CAPTIONS if snapshot[f"search_{name}"]}
     recipe = search_recipe(null_name(snapshot) == "paper")
     return SearchSpec(
@@ -51,6 +55,10 @@ def _planted_among(members: Membership, planted: tuple[tuple[Any, ...], ...]) ->
 
 def stars(snapshot: Snapshot) -> SearchStars:
     """The stars that `detect` would take from the chosen members, once any objects are planted among them."""
+    return snapshot.once(_stars)
+
+
+def _stars(snapshot: Snapshot) -> SearchStars:
     recipe = search_recipe(null_name(snapshot) == "paper")
     spec = uncut_spec(membership.spec(snapshot), snapshot.stars, recipe)
     members = snapshot.result(spec, snapshot.stars)

@@ -106,6 +106,15 @@ def fit_gaussian(ln_likelihood: Callable[[Array], Array], start: Gaussian) -> Ga
     return Gaussian(mean, factor)
 
 
+def recentred(ln_likelihood: Callable[[Array], Array], near: Gaussian) -> Gaussian:
+    """One step of `fit_gaussian` that keeps the covariance of a posterior `near` this one, and so costs far less."""
+    normal = near.mean[:, None] + np.hstack([near.factor, -near.factor, np.zeros((len(near.mean), 1))])
+    values = ln_likelihood(normal) - 0.5 * (normal**2).sum(axis=0)
+    ahead, behind = (values[:-1] - values[-1]).reshape(2, -1)
+    step = (ahead - behind) / 2 / np.maximum(-ahead - behind, 1)
+    return Gaussian(near.mean + near.factor @ step.clip(-TRUSTED_STEP, TRUSTED_STEP), near.factor)
+
+
 def draw_mixture(parts: Sequence[tuple[float, Gaussian]], rng: np.random.Generator, count: int) -> tuple[Array, Array]:
     """Draw from a mixture of Gaussians, in mirrored pairs that stand side by side.
 

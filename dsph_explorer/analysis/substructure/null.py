@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsph_explorer.analysis.substructure.gaussians import Gaussian, draw_mixture, fit_gaussian
+from dsph_explorer.analysis.substructure.gaussians import Gaussian, draw_mixture, fit_gaussian, recentred
 from dsph_explorer.analysis.substructure.host import (
     FLOW_PARAMETERS,
     SPREAD_PARAMETERS,
@@ -21,7 +21,7 @@ from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS
 from dsph_explorer.kernels.discs import line_profile
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
-FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 512, 131_072, 7
+FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 256, 131_072, 7
 # With few stars the posterior has longer tails than its Gaussian, which a widened copy covers.
 TAIL_SHARE, TAIL_WIDENING = 0.2, 1.35
 
@@ -146,15 +146,18 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
     tolerance : float
         The 95% error wanted in ln Z₀. The paper's null is integrated exactly.
     start : Gaussian, optional
-        A posterior that should be close, such as the real stars' for a mock.
+        For a mock, the posterior of the null that it was drawn from. Its own is then found more quickly.
     """
     if host.is_gaussian:
         ln_evidence, physical, normal_space = integrate_gaussian(host)
         factor = np.linalg.cholesky(normal_space.covariance + 1e-10 * np.eye(len(physical.mean)))
         return NullFit(host, ln_evidence, 0.0, physical.mean, Gaussian(normal_space.mean, factor))
 
-    posterior = fit_gaussian(lambda at: host.likelihoods(host.from_normal(at)).ln_null, start or _first_guess(host))
-    rng, count = np.random.default_rng(0), FEWEST_DRAWS
+    def ln_likelihood(normal: Array) -> Array:
+        return host.likelihoods(host.from_normal(normal)).ln_null
+
+    posterior = recentred(ln_likelihood, start) if start else fit_gaussian(ln_likelihood, _first_guess(host))
+    rng, count = np.random.default_rng(0), FEWEST_DRAWS * (1 if start else 4)
     for _ in range(MOST_ROUNDS):  # only the last round counts, so that learning from the others cannot bias it
         normal, ln_ratio = draw_mixture(with_tails(1, posterior), rng, count)
         samples = host.from_normal(normal)
@@ -166,6 +169,8 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
         posterior = posterior.updated(normal, weights)
         if error <= tolerance:
             break
+        if start and effective_size(weights) < count / 10:  # the short cut has failed
+            posterior, start = fit_gaussian(ln_likelihood, posterior), None
         # The error falls as 1 / √count, but a better proposal may do as much, so grow by steps.
         growth = np.clip(1.2 * (error / tolerance) ** 2, 1, 4)
         count = min(FEWEST_DRAWS * int(np.ceil(count * growth / FEWEST_DRAWS)), MOST_DRAWS)

@@ -1,9 +1,11 @@
 """The two ways to search: against a realistic galaxy, and as Pace et al. (2014) did."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 from dsph_explorer.data.frame import PACE_FIELD, PublishedField
+from dsph_explorer.identity import digest
 from dsph_explorer.inference.importance import Goal
 
 
@@ -73,6 +75,11 @@ class SearchRecipe:
     full_search_above: float
     pair_cuts: tuple[int, int] | None
 
+    @cached_property
+    def digest(self) -> str:
+        """Its identity, worked out once: every key of a search holds it."""
+        return digest([getattr(self, each.name) for each in fields(self)])
+
 
 # Mocks are integrated more loosely than `detect`. The data are ranked by that same rule, so the ranking is exact.
 PACE_RECIPE = SearchRecipe(
@@ -90,7 +97,7 @@ REALISTIC_RECIPE = replace(
     null_name="a realistic galaxy",
     departures=NullPriors(),
     weighs_members=True,
-    mock_goal=replace(PACE_RECIPE.mock_goal, fewest_rounds=1),
+    mock_goal=replace(PACE_RECIPE.mock_goal, fewest_rounds=1, effective_samples=100),
     full_search_above=1.0,
     pair_cuts=None,
 )

@@ -192,6 +192,13 @@ class Detection(Summarised):
             notes.append("Not converged: ln B may be further off than its error says. Check it with nautilus.")
         if np.abs(self.model.null.posterior.mean[:2]).max() > PRESSED:
             notes.append("The primary's velocity or dispersion presses against its prior. Widen that prior.")
+        if foreground := self.model.stars.foreground:
+            low, high = foreground.v_kms[[0, -1]]
+            if any(each.v_secondary_kms[0] < low or each.v_secondary_kms[1] > high for each in self.model.objects):
+                notes.append(
+                    f"Stars outside {low:.0f} to {high:.0f} km/s count as foreground, so no object is sought there. "
+                    "To seek one, search find_members(stars, 'all')."
+                )
         if self.has_evidence and self.model.host.is_gaussian and not self.is_boxed:
             notes.append("Against one Gaussian, a gradient, a changing σ or heavy tails can pass for an object.")
         return notes

@@ -1,6 +1,7 @@
 """The priors of a search."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -68,7 +69,12 @@ class SearchPriors:
             object.__setattr__(self, name, checked_limits(name, getattr(self, name)))
 
     def __getitem__(self, name: str) -> Uniform:
-        return (LogUniform if name in ("radius_pc", "fraction") else Uniform)(*getattr(self, name))
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Uniform]:
+        in_logs = ("radius_pc", "fraction")
+        return {name: (LogUniform if name in in_logs else Uniform)(*getattr(self, name)) for name in PARAMETER_CAPTIONS}
 
     def changed(self, **limits: Limits) -> "SearchPriors":
         """These priors with some limits replaced, as in ``changed(radius_pc=(50, 200))``."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -39,7 +39,7 @@ Centre = tuple[float, float]
 
 def named_limits(priors: Priors | NamedLimits) -> NamedLimits:
     """Limits by name, checked, in the one hashable form that a spec holds."""
-    given = vars(priors) if isinstance(priors, SearchPriors) else dict(priors or {})
+    given = asdict(priors) if isinstance(priors, SearchPriors) else dict(priors or {})
     return tuple(sorted((name, checked_limits(name, limits)) for name, limits in given.items()))
 
 

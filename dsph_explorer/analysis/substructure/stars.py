@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from dsph_explorer.analysis.membership.joint.result import JointFit
 from dsph_explorer.analysis.membership.result import METHODS, Membership
 from dsph_explorer.analysis.membership.spec import MembershipSpec
 from dsph_explorer.analysis.substructure.recipe import REALISTIC_RECIPE, SearchRecipe
@@ -22,8 +23,9 @@ NEIGHBOURS = 20
 UNCUT_METHODS = ("mixture", "flag", "all")
 # Stars whose position, colour or motion gives them lower odds than these are left out: no velocity could redeem them.
 LEAST_ODDS = 0.003
-# The foreground is tabulated about the galaxy's velocity: every km/s near it, and more coarsely out to 2000 km/s.
-FOREGROUND_OFFSETS_KMS = 50 * np.sinh(np.linspace(-4.4, 4.4, 441))
+# So are those further from the galaxy's velocity than this many of the members' rms, or than this many km/s if that is
+# more. The widest preset object ends there, and the rest would only cost time.
+WINDOW_RMS, LEAST_WINDOW_KMS = 9, 50
 # No dwarf is this hot.
 FOREGROUND_RMS_KMS = 30
 
@@ -35,9 +37,9 @@ class Foreground:
     Attributes
     ----------
     odds : ndarray, shape (stars,)
-        Foreground against member, from all that is known of a star but its velocity.
+        Foreground against member, from all that is known of a star but where in the window its velocity lies.
     v_kms, density_per_kms : ndarray
-        The foreground's velocity distribution, tabulated at rising velocities.
+        The foreground's velocity distribution within the searched window, tabulated at rising velocities.
     """
 
     odds: Array
@@ -158,11 +160,8 @@ class SearchStars:
             is_member = members.is_member
         rows = np.flatnonzero(is_member)
         if members and members.joint and recipe.weighs_members:
-            joint, source = members.joint, members.digest
-            rows, v_kms = np.flatnonzero(is_member | (joint.member_odds > LEAST_ODDS)), joint.v_kms
-            nodes_kms = members.v_sys_kms + FOREGROUND_OFFSETS_KMS
-            density = joint.foreground.density_per_kms(nodes_kms, float(np.median(catalog.v_err_kms)))
-            foreground = Foreground(1 / joint.member_odds[rows], nodes_kms, density)
+            rows, foreground = _weighed(members, members.joint)
+            v_kms, source = members.joint.v_kms, members.digest
         is_member = is_member[rows]
         if not FEWEST_STARS <= is_member.sum() <= MOST_STARS:
             raise InputError(_wrong_count(int(is_member.sum())))
@@ -183,6 +182,17 @@ Stars = Catalog | Membership | SearchStars
 
 def _wrong_count(count: int) -> str:
     return f"A search for substructure takes {FEWEST_STARS} to {MOST_STARS:,} member stars, not {count:,}."
+
+
+def _weighed(members: Membership, joint: JointFit) -> tuple[Indices, Foreground]:
+    """The rows that could be members, and their foreground given that they lie in the window."""
+    half_width_kms = max(WINDOW_RMS * float(joint.v_kms[members.is_member].std()), LEAST_WINDOW_KMS)
+    is_near = np.abs(joint.v_kms - members.v_sys_kms) < half_width_kms
+    rows = np.flatnonzero(members.is_member | (is_near & (joint.member_odds > LEAST_ODDS)))
+    nodes_kms = members.v_sys_kms + np.linspace(-half_width_kms, half_width_kms, 101)
+    density = joint.foreground.density_per_kms(nodes_kms, float(np.median(members.stars.v_err_kms)))
+    share_in_window = np.trapezoid(density, nodes_kms)
+    return rows, Foreground(share_in_window / joint.member_odds[rows], nodes_kms, density / share_in_window)
 
 
 def uncut_spec(chosen: MembershipSpec, catalog: Catalog, recipe: SearchRecipe) -> MembershipSpec:
