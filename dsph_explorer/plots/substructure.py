@@ -15,7 +15,7 @@ from dsph_explorer.analysis.substructure.result import CAPTIONS, STATISTICS, Det
 from dsph_explorer.analysis.substructure.search import SearchPriors
 from dsph_explorer.analysis.substructure.stars import SearchStars
 from dsph_explorer.gaussian import ln_normal
-from dsph_explorer.inference.priors import Uniform
+from dsph_explorer.inference.priors import LogUniform, Uniform
 from dsph_explorer.plots import tiles
 from dsph_explorer.plots.chart import (
     BLUE,
@@ -107,13 +107,19 @@ def centre_posterior(found: Detection, extent: Extent, check: Detection | None =
     percent = 100 * gaussian_filter(density, 0.9)
     x_pc, y_pc = ((edges[1:] + edges[:-1]) / 2 for edges in (x_edges, y_edges))
     top = round_up(max(0.6 * percent.max(), 0.25))
-    layers: dict[str, Layer] = {"centre": Image(percent, x_pc, y_pc, WARM, 0, top, "centre, % a cell")}
+    layers: dict[str, Layer] = {"centre": Image(percent, x_pc, y_pc, WARM, 0, top, "chance of the centre (% per cell)")}
     place = np.full((2, len(stars.catalog)), np.nan)
     place[:, stars.rows[stars.is_member]] = stars.x_pc[stars.is_member], stars.y_pc[stars.is_member]
     shade = np.rint(found.membership[extent.shown].clip(0, 1) * (len(MEMBERSHIP_SHADES) - 1))
     at_x, at_y = place[:, extent.shown]
     layers["stars"] = Stars(
-        at_x, at_y, shade, MEMBERSHIP_SHADES, extent.ids, ("in the object", "0", "1"), 5 if stars.n_members < 700 else 3
+        at_x,
+        at_y,
+        shade,
+        MEMBERSHIP_SHADES,
+        extent.ids,
+        ("chance that a star belongs", "0", "1"),
+        5 if stars.n_members < 700 else 3,
     )
     boxes = [
         np.column_stack([np.take(p.x_pc, [0, 1, 1, 0, 0]), np.take(p.y_pc, [0, 0, 1, 1, 0])])
@@ -186,16 +192,18 @@ def marginals(found: Detection, check: Detection | None = None) -> Chart:
 
 
 def posterior_corner(found: Detection, check: Detection | None = None) -> Chart:
-    """Every pair of the paper's eight parameters, and the `check` by nautilus if there is one."""
-    priors = found.model.objects[0]
-    units = (*4 * [" (km/s)"], *3 * [" (pc)"], "")
-    dimensions = {
-        name: tiles.Dimension(short + unit, priors[name])
-        for name, short, unit in zip(CAPTIONS, SHORT_NAMES, units, strict=False)
-    }
-    return tiles.corner(
-        f"Posterior · {found.model.stars.catalog.label}", dimensions, _draws(found), _draws(check) if check else None
-    )
+    """Every pair of the paper's eight parameters, and the `check` by nautilus if there is one.
+
+    The axes close in on an object that was found. Otherwise they span the prior.
+    """
+    draws, units, dimensions = _draws(found), (*4 * [" (km/s)"], *3 * [" (pc)"], ""), {}
+    for name, short, unit in zip(CAPTIONS, SHORT_NAMES, units, strict=False):
+        prior = found.model.objects[0][name]
+        dimensions[name] = tiles.Dimension(short + unit, prior)
+        if found.has_evidence and found.posterior.effective_size > 5:
+            dimensions[name] = tiles.Dimension.around(short + unit, draws[name], isinstance(prior, LogUniform))
+    title = f"Posterior · {found.model.stars.catalog.label}"
+    return tiles.corner(title, dimensions, draws, _draws(check) if check else None)
 
 
 def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: str, observed: float) -> Chart:

@@ -28,16 +28,16 @@ def _both(snapshot: Snapshot) -> tuple[Detection | None, Detection | None]:
 def _answer(snapshot: Snapshot) -> Answer:
     found, (realistic, paper) = substructure.detection(snapshot), _both(snapshot)
     opening = found.verdict.capitalize() if found.has_evidence else "No evidence for an object"
-    text = f"{opening} in {found.model.stars.catalog.label}: ln B = {found.ln_bayes:.1f}"
+    text = f"{opening} in {found.model.stars.catalog.label}: ln B = {found.ln_bayes:z.1f}"
     if realistic is None or paper is None:
         return Answer(f"{text}, and refining.")
     is_mimicked = paper.has_evidence and paper.ln_bayes - realistic.ln_bayes > WEAK_LN_BAYES
     strongest = max(realistic.absorbed, key=lambda term: term.ln_bayes)
     cause = f", as it lacks the galaxy's {strongest.name}" if is_mimicked and strongest.ln_bayes > WEAK_LN_BAYES else ""
     if found is realistic:
-        return Answer(f"{text}. The paper's null gives {paper.ln_bayes:.1f}{cause}.")
+        return Answer(f"{text}. The paper's null gives {paper.ln_bayes:z.1f}{cause}.")
     return Answer(
-        f"{text} against the paper's null{cause}. A realistic galaxy gives {realistic.ln_bayes:.1f}.",
+        f"{text} against the paper's null{cause}. A realistic galaxy gives {realistic.ln_bayes:z.1f}.",
         Link("Use that null", settings={"search_null": "realistic"}),
         is_warning=is_mimicked and not realistic.has_evidence,
     )
@@ -46,21 +46,22 @@ def _answer(snapshot: Snapshot) -> Answer:
 def _statistics(snapshot: Snapshot) -> Table:
     found, check, (realistic, paper) = substructure.detection(snapshot), _check(snapshot), _both(snapshot)
     rows = [
-        ("ln B", *(f"{each.ln_bayes:.2f} ± {each.ln_bayes_err:.2f}" if each else "…" for each in (realistic, paper)))
+        ("ln B", *(f"{each.ln_bayes:z.2f} ± {each.ln_bayes_err:.2f}" if each else "…" for each in (realistic, paper)))
     ]
     if check:
-        cells = f"{check.ln_bayes:.2f}", ""
+        cells = f"{check.ln_bayes:z.2f}", ""
         rows.append(("by nautilus", *(cells if found is realistic else reversed(cells))))
     for name in ("d_kl", "dic", "total_membership"):
         caption = STATISTICS[name].replace("Total membership", "stars in it")
         rows.append((caption, *(f"{getattr(each, name):.1f}" if each else "…" for each in (realistic, paper))))
     is_refining = snapshot.is_draft and not found.converged
-    notes = [note for note in found.notes if not (is_refining and note.startswith("Not converged"))]
+    remarks = found.model.stars.notes
+    notes = [note for note in found.notes[len(remarks) :] if not (is_refining and note.startswith("Not converged"))]
     return Table(
         f"Evidence for an object · {found.model.stars.catalog.label}",
         rows,
         ("against", "a realistic galaxy", "the paper's null"),
-        ["Refining…"] * is_refining + job_status(snapshot, "search_nautilus"),
+        ["Refining…"] * is_refining + job_status(snapshot, "search_nautilus") + list(remarks),
         notes,
     )
 
@@ -68,16 +69,16 @@ def _statistics(snapshot: Snapshot) -> Table:
 def _absorbed(snapshot: Snapshot) -> Table:
     realistic = snapshot.changed(search_null="realistic")
     model = snapshot.cached(substructure.search_spec(realistic).model, substructure.stars(realistic))
-    rows = [(name, size, f"{ln_bayes:.1f}") for name, size, ln_bayes in model.null.absorbed]
-    others = len(model.stars) - model.null.member_probability.sum()
-    rows.append(("non-members", f"{others:,.0f} of {len(model.stars):,} stars", ""))
+    rows = [(name, size, f"{ln_bayes:z.1f}") for name, size, ln_bayes in model.null.absorbed]
+    others = len(model.stars.catalog) - model.stars.n_members
+    rows.append(("foreground", f"{others:,} of {len(model.stars.catalog):,} stars", ""))
     return Table("What the realistic null absorbs", rows, ("", "fitted", "ln B"))
 
 
 def _modes(snapshot: Snapshot) -> Table:
     decimals = {"x_pc": 0, "y_pc": 0, "radius_pc": 0, "v_secondary_kms": 1, "sigma_secondary_kms": 1}
     rows = [
-        (f"{mode.ln_bayes:.1f}", *(f"{mode.parameters[name].value:.{places}f}" for name, places in decimals.items()))
+        (f"{mode.ln_bayes:z.1f}", *(f"{mode.parameters[name].value:.{places}f}" for name, places in decimals.items()))
         for mode in substructure.modes(snapshot)
     ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
@@ -140,7 +141,7 @@ VIEWS = {
     ),
     "search_corner": View(
         lambda snapshot: plots.posterior_corner(substructure.detection(snapshot), _check(snapshot)),
-        "Every pair of the paper's eight parameters, over the whole prior. v₀ and σ₀ are the primary's.",
+        "Every pair of the paper's eight parameters, close round an object if one is found. v₀ and σ₀ are the primary's.",
         "posterior ∝ likelihood × prior",
         CUTS,
     ),
@@ -177,11 +178,12 @@ def pages() -> dict[str, Page]:
     return {
         "substructure": Page(
             "Search",
-            ["centre statistics marginals", "centre absorbed marginals", "velocities modes marginals"],
+            ["centre statistics marginals", "velocities absorbed modes"],
             [search, *planting, *more, simulation],
             simulation_applies,
             has_draft=True,
-            columns="1.5fr 1.25fr 1fr",
+            columns="1.4fr 1.1fr 1fr",
+            rows="1.5fr 1fr",
             tab="Substructure",
             answer=_answer,
             results={"substructure": substructure.detection},

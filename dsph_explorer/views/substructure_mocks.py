@@ -29,11 +29,11 @@ def _answer(snapshot: Snapshot) -> str:
     label = substructure.stars(snapshot).catalog.label
     if not (done := _calibrations(snapshot)):
         ln_bayes = substructure.detection(snapshot).ln_bayes
-        return f"{label} has ln B = {ln_bayes:.1f}. Press Null mocks to see how often chance gives as much."
+        return f"{label} has ln B = {ln_bayes:z.1f}. Press Null mocks to see how often chance gives as much."
     mocks, ln_bayes = done[0], done[0].observed["ln_bayes"]
     return (
         f"{(mocks.ln_bayes >= ln_bayes).sum():,} of {len(mocks.ln_bayes):,} {KINDS[mocks.kind].lower()} reach the "
-        f"ln B = {ln_bayes:.1f} of {label}: a confidence of {mocks.confidence_text('ln_bayes')}."
+        f"ln B = {ln_bayes:z.1f} of {label}: a confidence of {mocks.confidence_text('ln_bayes')}."
     )
 
 

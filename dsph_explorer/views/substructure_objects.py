@@ -37,7 +37,7 @@ def _answer(snapshot: Snapshot) -> Answer:
     if centres is None:
         return Answer(f"Looking for objects in {label}…")
     how_many = ("No object was", "One object was", "Two objects were")[len(centres)]
-    text = f"{how_many} found in {label} (ln B = {found.ln_bayes:.1f})"
+    text = f"{how_many} found in {label} (ln B = {found.ln_bayes:z.1f})"
     if placed := [str(box + 1) for box in boxes if _is_placed(snapshot, box)]:
         whose = f"You placed box {' and '.join(placed)}"
         return Answer(f"{text}. {whose}: a box always yields some object, which is no evidence.", is_warning=True)

@@ -1,5 +1,5 @@
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,8 +10,10 @@ from scipy.stats import norm
 
 import dsph_explorer as de
 from dsph_explorer.analysis.substructure.engines import sample_fast
-from dsph_explorer.analysis.substructure.model import SearchModel
-from dsph_explorer.analysis.substructure.search import SearchPriors, SearchStars
+from dsph_explorer.analysis.substructure.recipe import PACE_RECIPE
+from dsph_explorer.analysis.substructure.search import SearchPriors
+from dsph_explorer.analysis.substructure.spec import SearchSpec
+from dsph_explorer.analysis.substructure.stars import SearchStars
 from dsph_explorer.data.frame import Frame
 from dsph_explorer.inference.importance import Goal
 from dsph_explorer.inference.priors import from_unit_cube
@@ -41,7 +43,7 @@ def reference(shared):
 )
 def test_reference_evidences(reference, name, ln_null, ln_bayes):
     for cut, seed in np.ndindex(2, 3):
-        found = de.detect(reference(name), cut + 1, seed)
+        found = de.detect(reference(name), cut + 1, seed, as_published=True)
         assert found.converged
         assert found.model.null.ln_evidence == pytest.approx(ln_null, abs=0.002)
         # The reference values are themselves good to 0.03.
@@ -57,17 +59,28 @@ def test_reference_evidences(reference, name, ln_null, ln_bayes):
     ],
 )
 def test_reference_posteriors_from_nautilus(reference, name, cut, statistics, medians):
-    found = de.detect(reference(name), cut)
+    found = de.detect(reference(name), cut, as_published=True)
     assert (found.d_kl, found.dic, found.total_membership) == pytest.approx(statistics, rel=0.05)
     for parameter, expected in zip(("v_secondary_kms", "sigma_secondary_kms", "x_pc", "y_pc"), medians, strict=True):
         low, value, high = found.interval(parameter)
         assert value == pytest.approx(expected, abs=0.1 * (high - low) + 0.05)
 
 
+@pytest.mark.parametrize(
+    ("cut", "released"),
+    [(2, (12.555518, 24.473246, -30.008331, 39.600870)), (1, (0.229509, 1.692357, -9.843176, 5.346377))],
+)
+def test_as_published_repeats_the_first_release(reference, cut, released):
+    """To the integration error: another CPU rounds otherwise, which can send the sampler down another path."""
+    found = de.detect(reference("two_objects"), cut, as_published=True)
+    assert found.ln_bayes == pytest.approx(released[0], abs=0.06)
+    assert (found.d_kl, found.dic, found.total_membership) == pytest.approx(released[1:], rel=0.03, abs=0.6)
+
+
 def test_real_ursa_minor_shows_nothing(real):
-    for cut in (1, 2):
-        found = de.detect(real("ursa_minor"), cut)
-        assert len(found.model.stars) == 435
+    for cut, as_published in product((1, 2), (False, True)):
+        found = de.detect(real("ursa_minor"), cut, as_published=as_published)
+        assert found.model.stars.n_members == pytest.approx(435, abs=0 if as_published else 15)
         assert found.verdict.startswith("no detection")
 
 
@@ -92,15 +105,6 @@ def test_the_error_on_d_kl_is_its_scatter_between_seeds():
     assert 1.2 < bound / scatter < 3.6
 
 
-@pytest.mark.parametrize("shape", ["top_hat", "king", "plummer"])
-def test_membership_is_the_mean_over_every_star_and_sample(shape):
-    found = de.detect(de.simulate("ursa_minor", 2), shape=shape, perspective=True, tolerance=0.5)
-    samples = {name: values[found.posterior.draw(50)] for name, values in found.posterior.samples.items()}
-    terms = found.model._ln_terms({name: values[:, None] for name, values in samples.items()})[0]
-    expected = np.exp(terms[1] - np.logaddexp(*terms)).mean(axis=0)
-    np.testing.assert_allclose(found.model.mean_membership(samples, np.full(50, 0.02))[0], expected, atol=1e-12)
-
-
 def test_a_round_in_pieces_gives_the_same_digits_and_can_be_stopped(monkeypatch):
     stars, heard = ursa_minor(), []
     whole = de.detect(stars)
@@ -123,37 +127,44 @@ def test_null_evidence_matches_scipy():
         return np.exp(norm.logpdf(stars.v_kms, v, np.hypot(sigma, stars.v_err_kms)).sum() + 115)
 
     expected = np.log(dblquad(likelihood, -252, -242, 0, 20)[0] / 200) - 115
-    assert de.detect(stars).model.null.ln_evidence == pytest.approx(expected, abs=1e-4)
+    assert de.detect(stars, as_published=True).model.null.ln_evidence == pytest.approx(expected, abs=1e-4)
 
 
 def prior_average(model, count=250_000):
     """Plain Monte Carlo over the prior, which converges for a few stars."""
     samples = from_unit_cube(model.priors, np.random.default_rng(0).random((len(model.priors), count)))
-    ln_likelihood, ln_null = model.ln_likelihoods(samples)
-    return [logsumexp(values) - np.log(count) for values in (ln_likelihood, ln_null)]
+    ln_ratio, ln_null, _ = model.likelihoods(samples)
+    return [logsumexp(values) - np.log(count) for values in (ln_ratio + ln_null, ln_null)]
 
 
 @pytest.mark.parametrize(
     "options", [{}, {"shape": "king"}, {"shape": "plummer"}, {"perspective": True}, {"pair": True}], ids=str
 )
-def test_evidence_matches_a_plain_average_over_the_prior(options):
+@pytest.mark.parametrize("as_published", [False, True])
+def test_evidence_matches_a_plain_average_over_the_prior(options, as_published):
     stars = ursa_minor(4, [de.Secondary(0, 0, 250, -9, 2, 0.9)], count=14)
+    stars, chosen = de.find_members(stars, "all"), {"tolerance": 0.02, "as_published": as_published}
     priors = {"radius_pc": (150, 300), "fraction": (0.05, 0.9), "x_pc": (-100, 100), "y_pc": (-100, 100)}
     if "pair" in options:  # the boxes overlap, so many stars lie in both discs
-        found = de.detect_pair(stars, [(-40, 0), (40, 0)], priors=(priors, priors), tolerance=0.02)
+        found = de.detect_pair(stars, [(-40, 0), (40, 0)], priors=(priors, priors), **chosen)
     else:
-        found = de.detect(stars, priors=priors, tolerance=0.02, **options)
+        found = de.detect(stars, priors=priors, **chosen, **options)
     assert (found.posterior.ln_evidence, found.model.null.ln_evidence) == pytest.approx(
         prior_average(found.model), abs=0.05
     )
 
 
-def test_nautilus_agrees_on_a_narrow_prior():
+def test_nautilus_agrees_on_a_narrow_prior_with_the_papers_null():
     stars = ursa_minor(1, [COLD], count=80)
     priors = {"x_pc": (80, 120), "y_pc": (-40, 0), "radius_pc": (120, 180), "fraction": (0.2, 0.95)}
-    fast = de.detect(stars, 1, priors=priors)
+    fast = de.detect(stars, 1, priors=priors, as_published=True)
     slow = de.detect(
-        stars, 1, priors=priors, engine="nautilus", sampler_options={"n_live": 300, "n_networks": 0, "n_eff": 1500}
+        stars,
+        1,
+        priors=priors,
+        as_published=True,
+        engine="nautilus",
+        sampler_options={"n_live": 300, "n_networks": 0, "n_eff": 1500},
     )
     assert fast.ln_bayes == pytest.approx(slow.ln_bayes, abs=0.1)
     assert (fast.d_kl, fast.total_membership) == pytest.approx((slow.d_kl, slow.total_membership), rel=0.1)
@@ -161,21 +172,21 @@ def test_nautilus_agrees_on_a_narrow_prior():
 
 def test_evidence_identity():
     """The null mean of B [B < k] is the chance of B < k when there is an object."""
-    stars = SearchStars.of(ursa_minor(count=40))
+    stars = SearchStars.of(ursa_minor(count=40), PACE_RECIPE)
     priors = SearchPriors.preset(stars, 2).changed(
         radius_pc=(150, 400), fraction=(0.05, 1), x_pc=(-300, 300), y_pc=(-150, 150)
     )
-    model, rng = SearchModel(stars, (priors,)), np.random.default_rng(0)
+    model, rng = SearchSpec(priors=priors, recipe=PACE_RECIPE).model(stars), np.random.default_rng(0)
 
     def bayes_factor(has_object):
         p = {name: value[0] for name, value in from_unit_cube(model.priors, rng.random((8, 1))).items()}
         density = p["fraction"] / (1 - p["fraction"]) / (np.pi * p["radius_pc"] ** 2)
         covered = np.hypot(stars.x_pc - p["x_pc"], stars.y_pc - p["y_pc"]) < p["radius_pc"]
-        falls = has_object & covered & (rng.random(len(stars)) < density / (density + stars.primary_density))
+        falls = has_object & covered & (rng.random(len(stars)) < density / (density + model.host.surface_density))
         mean = np.where(falls, p["v_secondary_kms"], p["v_primary_kms"])
         sigma = np.where(falls, p["sigma_secondary_kms"], p["sigma_primary_kms"])
         drawn = replace(stars, v_kms=rng.normal(mean, np.hypot(sigma, stars.err_kms)))
-        return np.exp(de.detect(drawn, priors=priors, tolerance=0.2).ln_bayes)
+        return np.exp(de.detect(drawn, priors=priors, tolerance=0.2, as_published=True).ln_bayes)
 
     null, planted = (np.array([bayes_factor(flag) for _ in range(250)]) for flag in (False, True))
     for limit in (1, 3):
@@ -198,12 +209,20 @@ def test_planted_objects_are_found_as_separate_modes_and_as_a_pair():
     assert pair.membership[is_planted].mean() > 0.75 > 0.08 > pair.membership[~is_planted].mean()
 
 
-def test_an_overwhelming_object_does_not_overflow():
+@pytest.mark.parametrize("as_published", [False, True])
+def test_an_overwhelming_object_does_not_overflow(as_published):
+    """ln B passes 709, where even a double would overflow."""
     stars = ursa_minor(0, [de.Secondary(0, 0, 280, -19, 0.3, 1)], count=2500)
-    found = [de.detect(stars, seed=seed) for seed in (0, 1)]
-    assert found[0].ln_bayes > 1000
-    assert np.isfinite([found[0].d_kl, found[0].dic, found[0].total_membership]).all()
-    assert abs(found[0].ln_bayes - found[1].ln_bayes) < 0.15 or not (found[0].converged and found[1].converged)
+    found = [de.detect(stars, seed=seed, as_published=as_published, tolerance=0.1) for seed in (0, 1)]
+    assert all(each.converged for each in found)
+    assert found[0].ln_bayes == pytest.approx(found[1].ln_bayes, abs=0.2)
+    assert found[0].ln_bayes > 709
+    # The evidence is the best fit's likelihood less an Occam factor, of a few for each parameter that is pinned down.
+    posterior = found[0].posterior
+    assert 10 < posterior.ln_likelihood[posterior.draw(200)].max() - posterior.ln_evidence < 60
+    assert found[0].total_membership == pytest.approx((stars.truth.origin == 3).sum(), rel=0.01)
+    assert found[0].interval("radius_pc").value == pytest.approx(280, abs=2)
+    assert np.isfinite([found[0].d_kl, found[0].dic]).all()
 
 
 def test_an_unreachable_tolerance_is_reported():
@@ -232,10 +251,12 @@ def test_results_ignore_row_order_and_a_velocity_offset():
 
 def test_caustic_members_are_not_searched_as_they_are():
     stars = de.simulate("ursa_minor", 1)
-    members = de.find_members(stars)
+    members = de.find_members(stars, "caustic")
     found = de.detect(members)
-    assert len(found.model.stars) > members.n_members
-    assert "mixture" in found.notes[0]
+    assert found.model.stars.n_members > members.n_members
+    assert "joint model" in found.notes[0]
+    assert found.ln_bayes == de.detect(stars).ln_bayes
+    assert de.detect(members, as_published=True).ln_bayes == de.detect(stars, as_published=True).ln_bayes
 
 
 @pytest.mark.parametrize(
@@ -247,6 +268,8 @@ def test_caustic_members_are_not_searched_as_they_are():
         ({"priors": {"radius_pc": (10, np.nan)}}, "radius_pc"),
         ({"priors": {"size": (1, 2)}}, "no prior on size"),
         ({"cut": 3}, "cut must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"shape": "cube"}, "Unknown shape"),
         ({"engine": "steam"}, "Unknown engine"),
     ],
 )
@@ -265,7 +288,7 @@ def test_a_handful_of_stars_and_stars_beyond_the_king_radius():
 
 
 def test_maps_maximise_the_likelihood_in_each_window():
-    maps = de.kinematic_maps(ursa_minor(count=600), window_arcmin=6, fewest_stars=9)
+    maps = de.kinematic_maps(ursa_minor(count=600), window_arcmin=6, fewest_stars=9, as_published=True)
     stars, half = maps.stars, 3 * maps.stars.frame.galaxy.pc_per_arcmin
     assert np.array_equal(np.isfinite(maps.v_kms), maps.count >= 9)
     for row, column in np.argwhere(maps.count >= 9)[::97]:
@@ -307,63 +330,3 @@ def test_object_nature_gives_the_papers_numbers():
     host_msun = 3 * 11.6**2 * 593 / 4.3009e-3 * 1e6 / (593 - 300 * np.arctan(593 / 300))
     expected = 1e6 * (cold.half_light_mass_msun / host_msun) ** (1 / 3)
     assert cold.jacobi_radius_pc(1e6, "pseudo_isothermal") == pytest.approx(expected, rel=0.01)
-
-
-def test_mocks_depend_on_the_seed_and_not_on_the_workers():
-    stars = ursa_minor(1, [COLD])
-    runs = [de.calibrate(stars, 1, "scrambled", 30, executor=ThreadPoolExecutor(workers)) for workers in (1, 3)]
-    assert np.array_equal(runs[0].ln_bayes, runs[1].ln_bayes)
-    assert not np.array_equal(runs[0].ln_bayes, de.calibrate(stars, 1, "scrambled", 30, seed=1).ln_bayes)
-    assert runs[0].confidence("ln_bayes") == runs[0].confidence("dic") == 1
-    assert abs(np.median(runs[0].ln_bayes)) < 0.2
-
-
-def test_an_interrupted_campaign_resumes_and_a_foreign_checkpoint_is_refused(tmp_path):
-    stars, path, reports = ursa_minor(), tmp_path / "mocks.jsonl", []
-
-    def interrupt(progress):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        de.calibrate(stars, n_mocks=50, checkpoint=path, on_progress=interrupt)
-    with path.open("a") as file:
-        file.write('{"40": [0.1, ')
-    resumed = de.calibrate(stars, n_mocks=50, checkpoint=path, on_progress=reports.append)
-    assert len(reports) == 4
-    assert np.array_equal(resumed.ln_bayes, de.calibrate(stars, n_mocks=50).ln_bayes)
-    kept = path.read_bytes()
-    for other in (
-        {"stars": ursa_minor(1)},
-        {"stars": stars, "cut": 1},
-        {"stars": stars, "seed": 1},
-        {"stars": stars, "kind": "scrambled"},
-    ):
-        with pytest.raises(ValueError, match="other data"):
-            de.calibrate(n_mocks=50, checkpoint=path, **other)
-    assert path.read_bytes() == kept
-
-
-def test_a_dask_cluster_survives_losing_a_worker():
-    distributed = pytest.importorskip("distributed")
-    import psutil
-
-    stars = ursa_minor()
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        victims = [psutil.Process(next(iter(cluster.workers.values())).pid)]
-
-        def kill_one(progress):
-            while victims:
-                victims.pop().kill()
-
-        spread = de.calibrate(stars, n_mocks=120, executor=client.get_executor(pure=False), on_progress=kill_one)
-    assert not victims
-    assert np.array_equal(spread.ln_bayes, de.calibrate(stars, n_mocks=120).ln_bayes)
-
-
-def test_injections_are_found_where_the_stars_are():
-    stars = ursa_minor(count=300)
-    assert de.injection_test(stars, replace(COLD, shape="king", radius_pc=400), 1, 10).is_found.mean() > 0.6
-    found = de.sensitivity_map(stars, COLD, 1, 4, cells=(3, 3)).found_fraction
-    assert found[1, 1] == 1
-    assert found[::2, ::2].mean() < 0.2

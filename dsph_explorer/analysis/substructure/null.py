@@ -18,6 +18,7 @@ from dsph_explorer.analysis.substructure.host import (
 )
 from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
 from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS
+from dsph_explorer.inference.posterior import effective_size
 from dsph_explorer.kernels.discs import line_profile
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 

@@ -217,14 +217,14 @@ class Detection(Summarised):
         return [
             ("verdict", self.verdict),
             ("null", self.search.recipe.null_name),
-            ("ln B", f"{self.ln_bayes:.2f} ± {self.ln_bayes_err:.2f} ({self.engine} engine)"),
+            ("ln B", f"{self.ln_bayes:z.2f} ± {self.ln_bayes_err:.2f} ({self.engine} engine)"),
             ("D_KL", f"{self.d_kl:.1f} ± {max(self.d_kl_err, 0.1):.1f}"),
             *((STATISTICS[name], f"{getattr(self, name):.1f}") for name in ("dic", "total_membership")),
         ]
 
     def summary(self) -> list[tuple[str, str]]:
         rows, several = self.statistics(), len(self.model.objects) > 1
-        rows += [(f"Null: {name}", f"{size}; ln B {ln_bayes:.1f}") for name, size, ln_bayes in self.absorbed]
+        rows += [(f"Null: {name}", f"{size}; ln B {ln_bayes:z.1f}") for name, size, ln_bayes in self.absorbed]
         for name in self._reported:
             which = f" {1 + name.endswith('_2')}" if several else ""
             caption = CAPTIONS[name.removesuffix("_2")].replace("Object", "Object" + which)
