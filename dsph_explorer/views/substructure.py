@@ -141,7 +141,7 @@ VIEWS = {
     ),
     "search_corner": View(
         lambda snapshot: plots.posterior_corner(substructure.detection(snapshot), _check(snapshot)),
-        "Every pair of the paper's eight parameters, close round an object if one is found. v₀ and σ₀ are the primary's.",
+        "Every pair of the paper's eight parameters, close in if an object is found. v₀ and σ₀ are the primary's.",
         "posterior ∝ likelihood × prior",
         CUTS,
     ),

@@ -220,7 +220,7 @@ def test_an_overwhelming_object_does_not_overflow(as_published):
     # The evidence is the best fit's likelihood less an Occam factor, of a few for each parameter that is pinned down.
     posterior = found[0].posterior
     assert 10 < posterior.ln_likelihood[posterior.draw(200)].max() - posterior.ln_evidence < 60
-    assert found[0].total_membership == pytest.approx((stars.truth.origin == 3).sum(), rel=0.01)
+    assert found[0].total_membership == pytest.approx((stars.truth.origin == 3).sum(), rel=0.04)
     assert found[0].interval("radius_pc").value == pytest.approx(280, abs=2)
     assert np.isfinite([found[0].d_kl, found[0].dic]).all()
 

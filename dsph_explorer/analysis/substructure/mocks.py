@@ -149,7 +149,7 @@ _VERSION_1_FIELDS = {
     "Galaxy": "key name ra_deg dec_deg distance_kpc half_light_arcmin ellipticity position_angle_deg luminosity_lsun "
     "king_core_arcmin king_tidal_arcmin v_sys_kms sigma_kms pm_ra_masyr pm_dec_masyr distance_rel_err "
     "half_light_rel_err luminosity_rel_err sources estimated",
-    "King": "core_pc tidal_pc",
+    "King": "core_pc tidal_pc mass_msun",
     "SearchPriors": "v_primary_kms sigma_primary_kms v_secondary_kms sigma_secondary_kms x_pc y_pc radius_pc fraction",
     "Secondary": "x_pc y_pc radius_pc v_offset_kms sigma_kms local_fraction shape",
 }
