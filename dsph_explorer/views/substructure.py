@@ -72,7 +72,7 @@ def _absorbed(snapshot: Snapshot) -> Table:
     rows = [(name, size, f"{ln_bayes:z.1f}") for name, size, ln_bayes in model.null.absorbed]
     others = len(model.stars.catalog) - model.stars.n_members
     rows.append(("foreground", f"{others:,} of {len(model.stars.catalog):,} stars", ""))
-    return Table("What the realistic null absorbs", rows, ("", "fitted", "ln B"))
+    return Table(f"The realistic null absorbs · {model.stars.catalog.label}", rows, ("", "fitted", "ln B"))
 
 
 def _modes(snapshot: Snapshot) -> Table:

@@ -104,7 +104,8 @@ def test_mocks_keep_the_gradient_and_the_foreground_but_not_the_object(kind):
     searched, drawn = mocks.model.stars, np.array([mocks.catalogue(index).v_kms for index in range(150)])
     is_inner = np.hypot(searched.x_pc, 2 * searched.y_pc) < 700
     slope = np.polyfit(searched.x_pc[is_inner] / 1000, np.median(drawn, axis=0)[is_inner], 1)[0]
-    assert slope == pytest.approx(15, abs=3)
+    members = is_inner & searched.is_member
+    assert 8 < slope == pytest.approx(np.polyfit(searched.x_pc[members] / 1000, searched.v_kms[members], 1)[0], rel=0.3)
     far_share = [np.mean(np.abs(v_kms + 247) > 50) for v_kms in (drawn, searched.v_kms)]
     assert far_share[0] == pytest.approx(far_share[1], rel=0.3)
     assert max(mocks(index)[3] for index in range(10)) < 2.5 < mocks.observed()["ln_bayes"]

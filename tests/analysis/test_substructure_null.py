@@ -183,3 +183,12 @@ def test_awkward_members_give_a_finite_answer(count, case):
     found = de.detect(de.find_members(replace(stars, **changes[case]), "all"), tolerance=0.2)
     assert abs(found.ln_bayes) < 2.5
     assert "nan" not in str(found)
+
+
+@pytest.mark.parametrize("offset_kms", [0, -15])
+def test_an_object_that_outshines_its_host_is_not_taken_for_the_galaxy(offset_kms):
+    stars = galaxy(objects=[de.Secondary(0, 0, 250, offset_kms, 1, 0.9)])
+    found = de.detect(stars, tolerance=0.3)
+    assert found.model.stars.n_members == pytest.approx(stars.truth.is_member.sum(), rel=0.06)
+    assert found.ln_bayes > 30
+    assert found.interval("sigma_primary_kms").value == pytest.approx(11.5, abs=1.5)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from dsph_explorer.analysis.membership.joint.foreground import Foreground as MilkyWay
 from dsph_explorer.analysis.membership.joint.result import JointFit
 from dsph_explorer.analysis.membership.result import METHODS, Membership
 from dsph_explorer.analysis.membership.spec import MembershipSpec
@@ -26,6 +27,8 @@ LEAST_ODDS = 0.003
 # So are those further from the galaxy's velocity than this many of the members' rms, or than this many km/s if that is
 # more. The widest preset object ends there, and the rest would only cost time.
 WINDOW_RMS, LEAST_WINDOW_KMS = 9, 50
+# Stars are too cold for the Milky Way below this share of the least width that the joint model allows it.
+COLD = 0.8
 # No dwarf is this hot.
 FOREGROUND_RMS_KMS = 30
 
@@ -160,7 +163,7 @@ class SearchStars:
             is_member = members.is_member
         rows = np.flatnonzero(is_member)
         if members and members.joint and recipe.weighs_members:
-            rows, foreground = _weighed(members, members.joint)
+            rows, is_member, foreground = _weighed(members, members.joint)
             v_kms, source = members.joint.v_kms, members.digest
         is_member = is_member[rows]
         if not FEWEST_STARS <= is_member.sum() <= MOST_STARS:
@@ -184,15 +187,35 @@ def _wrong_count(count: int) -> str:
     return f"A search for substructure takes {FEWEST_STARS} to {MOST_STARS:,} member stars, not {count:,}."
 
 
-def _weighed(members: Membership, joint: JointFit) -> tuple[Indices, Foreground]:
-    """The rows that could be members, and their foreground given that they lie in the window."""
-    half_width_kms = max(WINDOW_RMS * float(joint.v_kms[members.is_member].std()), LEAST_WINDOW_KMS)
+def _reclaimed(joint: JointFit, v_sys_kms: float) -> tuple[Array, Array, MilkyWay]:
+    """The joint model's probabilities, odds and foreground, with any part of the galaxy taken back from the last.
+
+    A large, very cold object can pass there for the whole galaxy. Its host then becomes a Gaussian of the foreground,
+    but one that moves with the galaxy and whose stars are colder than the Milky Way's ever are.
+    """
+    probability, odds, milky_way = joint.probability, joint.member_odds, joint.foreground
+    for k in np.flatnonzero(np.abs(milky_way.mean_kms - v_sys_kms) < 1.5 * milky_way.coldest_kms):
+        rest = replace(milky_way, counts=np.where(np.arange(len(milky_way.counts)) == k, 0, milky_way.counts))
+        share = milky_way.counts[k] / (milky_way.counts + 0.5).sum()
+        is_rest = (1 - share) * rest.density_per_kms(joint.v_kms) / milky_way.density_per_kms(joint.v_kms)
+        chance = (odds > 0) * (1 - probability) * np.maximum(1 - is_rest, 0)  # an excluded star has no odds
+        is_cold = chance.sum() > FEWEST_STARS and np.cov(joint.v_kms, aweights=chance) < (COLD * rest.coldest_kms) ** 2
+        if is_cold:
+            probability, odds, milky_way = probability + chance, (odds > 0) * (odds + share) / (1 - share), rest
+    return probability, odds, milky_way
+
+
+def _weighed(members: Membership, joint: JointFit) -> tuple[Indices, Mask, Foreground]:
+    """The rows that could be members, every row's verdict, and the foreground given that a star is in the window."""
+    probability, odds, milky_way = _reclaimed(joint, members.v_sys_kms)
+    is_member = probability > 0.5
+    half_width_kms = max(WINDOW_RMS * float(joint.v_kms[is_member].std()), LEAST_WINDOW_KMS)
     is_near = np.abs(joint.v_kms - members.v_sys_kms) < half_width_kms
-    rows = np.flatnonzero(members.is_member | (is_near & (joint.member_odds > LEAST_ODDS)))
+    rows = np.flatnonzero(is_member | (is_near & (odds > LEAST_ODDS)))
     nodes_kms = members.v_sys_kms + np.linspace(-half_width_kms, half_width_kms, 101)
-    density = joint.foreground.density_per_kms(nodes_kms, float(np.median(members.stars.v_err_kms)))
+    density = milky_way.density_per_kms(nodes_kms, float(np.median(members.stars.v_err_kms)))
     share_in_window = np.trapezoid(density, nodes_kms)
-    return rows, Foreground(share_in_window / joint.member_odds[rows], nodes_kms, density / share_in_window)
+    return rows, is_member, Foreground(share_in_window / odds[rows], nodes_kms, density / share_in_window)
 
 
 def uncut_spec(chosen: MembershipSpec, catalog: Catalog, recipe: SearchRecipe) -> MembershipSpec:
