@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from contextlib import redirect_stdout
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -132,31 +133,34 @@ def caustics():
         found, theirs_s = once(
             lambda: run_from_array(*arguments, gal_m=55e4 * 2000 * 100**2, display_log=False, h_c=0.25)
         )
-    ours_s = seconds(lambda: de.find_members(stars, star_mass_msun=55e4).sigma_kms)
+    ours_s = seconds(lambda: de.find_members(replace(stars), star_mass_msun=55e4).sigma_kms)
     agreement = f"{int(np.sum(found.member))} and {members.n_members} members"
     report(f"members of {stars.label}", "CausticSNUpy, no bandwidth search", theirs_s, ours_s, agreement)
 
 
-def samplers(task, run, quick):
+def samplers(task, run, settings):
     fast, ours_s = run(), seconds(run)
-    for name, options in (("nautilus, defaults", {}), ("nautilus, fastest sound settings", quick)):
+    for name, options in settings.items():
         slow, theirs_s = once(lambda options=options: run(engine="nautilus", sampler_options=options))
-        report(
-            task,
-            name,
-            theirs_s,
-            ours_s,
-            f"ln Z within {abs(fast.posterior.ln_evidence - slow.posterior.ln_evidence):.2f}",
-        )
+        difference = abs(fast.posterior.ln_evidence - slow.posterior.ln_evidence)
+        report(task, f"nautilus, {name}", theirs_s, ours_s, f"ln Z within {difference:.2f}")
 
 
 row("task", "peer", "theirs", "ours", "ratio", "agreement")
 dispersions()
 caustics()
-members = de.find_members(fornax(), star_mass_msun=55e4)
-samplers("Jeans posterior", lambda **k: de.fit_jeans(members, **k), {"n_live": 300, "n_networks": 0, "n_eff": 2500})
+# At its quick settings nautilus stops at as many effective samples as we do.
+QUICK = {"n_eff": 1500, "discard_exploration": True}
+members = de.find_members(fornax())
+samplers(
+    "Fornax's flexible Jeans posterior",
+    lambda **options: de.fit_jeans(replace(members), **options),
+    {"defaults": {}, "500 live points, one network": QUICK | {"n_live": 500, "n_networks": 1}},
+)
 if "--nautilus" in sys.argv:
     stars = paper_sized(5, [de.Secondary(-100, 50, 120, 2, 1.5, 0.8)])
     samplers(
-        "substructure, 212 stars", lambda **k: de.detect(stars, **k), {"n_live": 500, "n_networks": 1, "n_eff": 1500}
+        "substructure, 212 stars, the paper's null",
+        lambda **options: de.detect(replace(stars), as_published=True, **options),
+        {"defaults": {}, "500 live points, one network": QUICK | {"n_live": 500, "n_networks": 1}},
     )
