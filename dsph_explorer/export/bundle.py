@@ -161,7 +161,7 @@ def _result_files(snapshot: Snapshot) -> Files:
 
 
 def contents(snapshot: Snapshot, on_progress: OnProgress = ignore_progress) -> Files:
-    """All that the download holds, by path, for `archive.zipped`. `on_progress` is called between slices of the work."""
+    """All that the download holds, by path, for `archive.zipped`. It reports between slices of the work."""
     snapshot = replace(snapshot, check_current=lambda: on_progress(Progress("Preparing the download's results…")))
     files: Files = {SETTINGS_NAME: settings_file(snapshot), "regenerate.py": SCRIPT}
     try:
