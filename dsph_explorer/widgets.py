@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from html import escape
+from threading import get_ident
 from typing import Any
 
 import ipywidgets as w
@@ -18,7 +19,9 @@ class _Control:
     """One setting's row."""
 
     def __init__(self, explorer: Explorer, name: str, message: w.HTML) -> None:
-        self.explorer, self.name, self.message, self.is_showing = explorer, name, message, False
+        self.explorer, self.name, self.message = explorer, name, message
+        # Panels change the explorer on their own threads, while the user's changes come on the kernel's.
+        self.threads_showing: set[int] = set()
         setting = choose("setting", name, explorer.declared)
         if setting.parse or (isinstance(setting.default, str) and not setting.options):
             raise InputError(f"{name} has no control. Set it as an attribute of the explorer.")
@@ -48,7 +51,8 @@ class _Control:
 
     def _listen(self, widget: Any, to_value: Callable[[Any], Any]) -> None:
         def changed(change: Any) -> None:
-            if not self.is_showing:  # a slider echoes, and clamps, whatever is written to it
+            # A slider echoes, and clamps, whatever is written to it.
+            if get_ident() not in self.threads_showing:
                 try:
                     self.message.value = ""
                     self.explorer.update(**{self.name: to_value(change.new)})
@@ -58,7 +62,8 @@ class _Control:
         widget.observe(changed, "value")
 
     def show(self) -> None:
-        self.is_showing = True
+        """Put the setting's present value on the row."""
+        self.threads_showing.add(get_ident())
         try:
             shown = self.shown = Shown.of(self.explorer.snapshot(), self.name)
             if shown.scale and self.box:
@@ -71,7 +76,7 @@ class _Control:
         except InputError as error:
             self.message.value = escape(str(error))
         finally:
-            self.is_showing = False
+            self.threads_showing.discard(get_ident())
 
 
 class _Controls(w.VBox):

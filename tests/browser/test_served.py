@@ -79,6 +79,22 @@ def test_a_plot_is_enlarged_and_saved(open_tab, url, tmp_path):
         assert start in saved.read_bytes()[:20]
 
 
+def test_one_end_of_a_range_follows_the_mouse_and_the_other_stays(open_tab, url):
+    tab = open_tab(f"{url}?source=sim:leo_2&prior_beta=[-1.234,0.5]", *route("posterior"))
+    tab.settle()
+    upper = tab.element("prior_beta", "input[type=range]:last-child")
+    share = upper.evaluate("input => (input.value - input.min) / (input.max - input.min)")
+    box = upper.bounding_box()
+    x, y = box["x"] + 7 + share * (box["width"] - 14), box["y"] + box["height"] / 2
+    tab.page.mouse.move(x, y)
+    tab.page.mouse.down()
+    tab.page.mouse.move(x - 25, y, steps=10)
+    tab.page.mouse.up()
+    tab.settle()
+    low, high = tab.value("prior_beta typed").split(" to ")
+    assert low == "-1.234" and -1 < float(high) < 0.3
+
+
 def test_an_error_is_a_message_and_the_page_lives_on(open_tab, url):
     tab = open_tab(f"{url}?page=mass&beta=oops")
     assert "damaged" in tab.text("banner", "beta")

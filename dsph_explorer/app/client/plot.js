@@ -27,6 +27,7 @@ class Plot {
       x_scale: scale(chart.x), y_scale: scale(chart.y), below: [this.guides[0]], left: [this.guides[1]],
       toolbar: new M.Toolbar({
         tools: [this.boxSelect, this.hover, zoom, new M.ResetTool()], logo: null, autohide: true,
+        stylesheets: [":host(.bk-inner) { background: none }"],  // or it would hide the top of the plot
         active_drag: chart.layers.some(layer => layer.kind == "stars") ? this.boxSelect : zoom,
       }),
       toolbar_location: "above", toolbar_inner: true, title: null, min_border_right: 20,
