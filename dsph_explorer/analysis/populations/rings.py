@@ -110,14 +110,6 @@ class Rings:
         ring = np.arange(len(kept)) // width
         expected = np.bincount(ring, probability).astype(float)
 
-        def by_ring(values: Array, filling: float) -> np.ndarray:
-            filled = np.full((len(expected) * width, *values.shape[1:]), filling, np.float32)
-            filled[: len(values)] = values
-            return filled.reshape(len(expected), width, *values.shape[1:])
-
-        alone = replace(Velocities.of(sample), interlopers_per_kms=np.zeros(len(sample.rows)))
-        velocity = np.exp(star_ln_likelihoods(alone, members.sigma_kms * np.exp(LN_SIGMA_NODES))[kept])
-
         # A metallicity's density is in units of 1 / scale. One that was not measured has density 1 in every term.
         is_measured = np.isfinite(metallicities.values[rows])
         metal = np.nan_to_num((metallicities.values[rows] - metallicities.centre) / metallicities.scale).clip(-1e3, 1e3)
@@ -126,23 +118,32 @@ class Rings:
         foreground = np.where(is_measured, joint.foreground_metallicity[rows] * metallicities.scale, 1)
         interlopers = foreground * sample.foreground_per_kms[kept] / joint.odds_without("metallicity")[rows]
 
-        # Any factor on a star's L cancels between models. This one keeps products within single precision's range.
-        typical = velocity.max(axis=(1, 2)) + interlopers
-        velocity = by_ring(velocity / typical[:, None, None].astype(np.float32), 0).transpose(0, 2, 3, 1)
-        columns = [metal, variance, is_measured, wild, interlopers / typical + LEAST_DENSITY]
-        return cls(
-            rows,
-            np.maximum(np.bincount(ring, probability * radius_pc[kept]) / expected, 1e-3),
-            expected,
-            members.sigma_kms,
-            np.ascontiguousarray(velocity),
-            np.stack([by_ring(column, 1) for column in columns]),
-        )
+        # One ring at a time, so that the work stays in the processor's cache.
+        velocity = np.zeros((len(expected), len(LN_SIGMA_NODES), KURTOSIS_NODES, width), np.float32)
+        alone = replace(Velocities.of(sample), interlopers_per_kms=np.zeros(len(sample.rows)))
+        for index, first in enumerate(range(0, len(kept), width)):
+            here = slice(first, first + width)
+            some = Velocities(**{name: column[..., kept[here]] for name, column in vars(alone).items()})
+            density = np.exp(star_ln_likelihoods(some, members.sigma_kms * np.exp(LN_SIGMA_NODES)))
+            # Any factor on a star's L cancels between models. This one keeps L within single precision's range.
+            typical = density.max(axis=(1, 2)) + interlopers[here]
+            interlopers[here] /= typical
+            velocity[index, ..., : len(density)] = density.transpose(1, 2, 0) / typical.astype(np.float32)
+
+        stars = np.ones((5, len(expected) * width), np.float32)
+        stars[:, : len(kept)] = metal, variance, is_measured, wild, interlopers + LEAST_DENSITY
+        mean_pc = np.maximum(np.bincount(ring, probability * radius_pc[kept]) / expected, 1e-3)
+        return cls(rows, mean_pc, expected, members.sigma_kms, velocity, stars.reshape(5, len(expected), width))
 
     @property
     def ring_of_star(self) -> Indices:
         """The ring that holds each of `rows`."""
         return np.arange(len(self.rows)) // self.stars.shape[-1]
+
+    def thinned(self, width: int) -> "Rings":
+        """The same rings with only `width` stars each, a multiple of `LANES`, for a rough `ln_likelihood` alone."""
+        kept = np.linspace(0, self.stars.shape[-1] - 1, width).astype(np.intp)
+        return replace(self, velocity=self.velocity.take(kept, axis=-1), stars=self.stars.take(kept, axis=-1))
 
     def _run(self, models: TwoPopulations, chances: np.ndarray) -> Array:
         step, last = LN_SIGMA_NODES[1] - LN_SIGMA_NODES[0], len(LN_SIGMA_NODES) - 1

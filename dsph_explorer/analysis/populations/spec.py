@@ -12,11 +12,14 @@ from dsph_explorer.analysis.populations.rings import Rings
 from dsph_explorer.errors import InputError, require_between
 from dsph_explorer.identity import Spec
 from dsph_explorer.inference.engine import Precision, sample_posterior
+from dsph_explorer.inference.posterior import Posterior
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 
 # Enough for medians to 0.03σ and ln B to 0.13. The single population's samples serve only for its evidence.
 TWO_PRECISION = Precision(effective_samples=1200, ln_evidence_err=0.08)
 ONE_PRECISION = Precision(effective_samples=500, ln_evidence_err=0.1)
+# Where the rings hold over twice this many stars, the first drafts are fitted to this many, and this roughly.
+DRAFT_WIDTH, DRAFT_PRECISION = 64, Precision(most_calls=12_000)
 
 
 def require_seed(seed: int) -> None:
@@ -55,10 +58,15 @@ class PopulationSpec(Spec[Membership, Populations]):
             )
             on_progress(Progress("Fitting two populations", (progress.fraction or 0) / 2, drafts[-1]))
 
-        two = sample_posterior(
-            lambda samples: rings.ln_likelihood(mixtures.two_populations(samples, radius, rings.rms_kms)),
-            mixtures.TWO_PRIORS, self.seed, report_two, precision=TWO_PRECISION,
-        )  # fmt: skip
+        def fit_two(stars: Rings, precision: Precision) -> Posterior:
+            return sample_posterior(
+                lambda samples: stars.ln_likelihood(mixtures.two_populations(samples, radius, rings.rms_kms)),
+                mixtures.TWO_PRIORS, self.seed, report_two, precision=precision,
+            )  # fmt: skip
+
+        if rings.stars.shape[-1] > 2 * DRAFT_WIDTH and on_progress is not ignore_progress:
+            fit_two(rings.thinned(DRAFT_WIDTH), DRAFT_PRECISION)
+        two = fit_two(rings, TWO_PRECISION)
         draft = Populations(members, self, key, metallicities, rings, two, draft=len(drafts) + 1)
         one = sample_posterior(
             lambda samples: rings.ln_likelihood(mixtures.one_population(samples, radius, rings.rms_kms)),
