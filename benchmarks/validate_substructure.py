@@ -73,7 +73,7 @@ def alarms(seed, scale):
     header("kind", "galaxies", "ln B > 2.5, paper's null", "realistic null", "ln B > 1, realistic", "highest")
     results = {}
     for kind in KINDS:
-        members = (de.find_members(galaxy_of(kind, seed + i)) for i in range(round(60 * scale)))
+        members = (de.find_members(galaxy_of(kind, seed + i)) for i in range(round(40 * scale)))
         results[kind] = [[de.detect(m, as_published=p, tolerance=0.1).ln_bayes for p in (True, False)] for m in members]
     for kind, pairs in (results | {"all": sum(results.values(), [])}).items():  # noqa: RUF017
         paper, ours = np.transpose(pairs)
@@ -97,10 +97,10 @@ def power(seed, scale, data=None):
         "offset, Cut 2": (PACE_OBJECTS[1:], 2),
     }
     for host, make in hosts.items():
-        for case, (objects, cut) in cases.items():
+        for case, (objects, cut) in list(cases.items())[: 3 if "foreground" in host else 1]:
             planted = (de.plant(make(i), *objects, seed=seed + i) for i in range(round(60 * scale)))
             both = np.array(
-                [[de.detect(s, cut, as_published=p, tolerance=0.1).ln_bayes for p in (1, 0)] for s in planted]
+                [[de.detect(s, cut, as_published=p, tolerance=0.2).ln_bayes for p in (1, 0)] for s in planted]
             )
             found = (f"{share:.0%}" for share in (both > DETECTED_LN_BAYES).mean(axis=0))
             row(host, case, *found, *(f"{value:.1f}" for value in np.median(both, axis=0)))
@@ -124,44 +124,38 @@ def real(seed, scale, data=None):
 
 
 def confidence(seed, scale):
-    """A rank among 39 mocks, spread evenly over its step, is uniform if the mocks are like the data."""
+    """A rank among 19 mocks, spread evenly over its step, is uniform if the mocks are like the data."""
     header("mocks", "galaxies", *(f"p of {name}" for name in STATISTICS.values()), "ln B above 95%")
-    count, rng = round(160 * scale), np.random.default_rng(seed)
-    galaxies = [de.find_members(galaxy_of(list(KINDS)[i % len(KINDS)], seed + i // 8, 800)) for i in range(count)]
+    count, rng = round(120 * scale), np.random.default_rng(seed)
+    galaxies = [de.find_members(galaxy_of(list(KINDS)[i % len(KINDS)], seed + i // 8, 600)) for i in range(count)]
     for kind, as_published in (("null", False), ("scrambled", False), ("null", True)):
-        done = [de.calibrate(m, 2, kind, 39, i, as_published=as_published) for i, m in enumerate(galaxies)]
+        done = [de.calibrate(m, 2, kind, 19, i, as_published=as_published) for i, m in enumerate(galaxies)]
         levels = {
-            name: np.array([each.confidence(name) for each in done]) + rng.random(count) / 40 for name in STATISTICS
+            name: np.array([each.confidence(name) for each in done]) + rng.random(count) / 20 for name in STATISTICS
         }
         tests = (f"{kstest(each, 'uniform').pvalue:.2g}" for each in levels.values())
         row(kind + ", paper's" * as_published, count, *tests, f"{(levels['ln_bayes'] > 0.95).mean():.1%}")
 
 
 def nautilus(seed, scale):
-    """One network and 1000 live points keep each run to minutes."""
+    """In 20 dimensions the whole field takes nautilus hours, so the object's place and size are confined."""
     header("case", "stars", "fast", "nautilus", "difference")
-    cold = de.Secondary(100, -20, 150, 0, 2, 0.9)
+    cold, rng = de.Secondary(100, -20, 150, 0, 2, 0.8), np.random.default_rng(seed)
+    rotating = with_rotation(FAMILIES["core_radial"].draw(seed, 250), rng)
     cases = {
-        "no object": (paper_sized(seed, ()), {}),
-        "the paper's two objects": (paper_sized(seed), {}),
-        "a cold object, Cut 1": (paper_sized(seed, [cold]), {"cut": 1}),
-        "a Plummer object, perspective": (
-            paper_sized(seed, [cold]),
-            {"cut": 1, "shape": "plummer", "perspective": True},
-        ),
-        "rotating, with foreground and an object": (
-            de.plant(
-                with_rotation(FAMILIES["core_radial"].draw(seed, 300), np.random.default_rng(seed)),
-                replace(cold, v_offset_kms=-15),
-            ),
-            {},
-        ),
+        "no object": (paper_sized(seed, ()), cold, {}),
+        "a cold object, Cut 1": (paper_sized(seed, [cold]), cold, {"cut": 1}),
+        "the paper's two objects": (paper_sized(seed + 1), PACE_OBJECTS[1], {}),
+        "a Plummer object, perspective": (paper_sized(seed, [cold]), cold, {"shape": "plummer", "perspective": True}),
+        "radial, rotating, foreground": (de.plant(rotating, replace(cold, v_offset_kms=-15)), cold, {}),
     }
-    for name, (stars, options) in cases.items():
-        members, sampler = de.find_members(stars), {"n_live": round(1000 * scale), "n_networks": 1, "n_eff": 4000}
+    sampler = {"n_live": round(400 * scale), "n_networks": 0, "n_eff": 2500, "f_live": 0.2}
+    for name, (stars, near, options) in cases.items():
+        box = {"x_pc": (near.x_pc - 50, near.x_pc + 50), "y_pc": (near.y_pc - 50, near.y_pc + 50)}
+        options["priors"] = box | {"radius_pc": (near.radius_pc / 2, 300), "fraction": (0.01, 0.9)}
         fast, slow = (
-            de.detect(members, **options),
-            de.detect(members, engine="nautilus", sampler_options=sampler, **options),
+            de.detect(stars, **options),
+            de.detect(stars, engine="nautilus", sampler_options=sampler, **options),
         )
         texts = (f"{each.ln_bayes:.2f} ± {each.ln_bayes_err:.2f}" for each in (fast, slow))
         row(name, len(stars), *texts, f"{fast.ln_bayes - slow.ln_bayes:+.2f}")

@@ -50,7 +50,8 @@ class Gaussian(NamedTuple):
         centred = points - mean[:, None]
         trust = size / (size + 2 * dimensions**2)
         covariance = trust * (centred * weights) @ centred.T + (1 - trust) * self.covariance
-        return Gaussian(self.mean + (mean - self.mean) * size / (size + dimensions), np.linalg.cholesky(covariance))
+        factor = np.linalg.cholesky(covariance).astype(float)
+        return Gaussian(self.mean + (mean - self.mean) * size / (size + dimensions), factor)
 
 
 @cache

@@ -114,7 +114,7 @@ class Likelihoods(NamedTuple):
     membership: Array
 
 
-def in_blocks(rows: Array) -> Floats:
+def in_blocks(rows: Array | Floats) -> Floats:
     """From shape (..., samples) to the kernels' (blocks, ..., POINTS). The last sample fills the last block."""
     if spare := -rows.shape[-1] % POINTS:
         rows = np.concatenate([rows, rows[..., -1:].repeat(spare, axis=-1)], axis=-1)

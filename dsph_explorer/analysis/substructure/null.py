@@ -151,7 +151,7 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
     """
     if host.is_gaussian:
         ln_evidence, physical, normal_space = integrate_gaussian(host)
-        factor = np.linalg.cholesky(normal_space.covariance + 1e-10 * np.eye(len(physical.mean)))
+        factor = np.linalg.cholesky(normal_space.covariance + 1e-10 * np.eye(len(physical.mean))).astype(float)
         return NullFit(host, ln_evidence, 0.0, physical.mean, Gaussian(normal_space.mean, factor))
 
     def ln_likelihood(normal: Array) -> Array:
