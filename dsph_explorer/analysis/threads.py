@@ -12,7 +12,20 @@ THREADS = min(os.cpu_count() or 1, 4)
 
 
 def in_threads(work: Callable[[T], R], pieces: Sequence[T], between: Callable[[], None]) -> list[R]:
-    """The results in order. Where there are several, `between` is called after each, and may raise to stop."""
+    """Do `work` on each piece. Only kernels that release the GIL gain from it.
+
+    Parameters
+    ----------
+    work : callable
+    pieces : sequence
+    between : callable
+        Where there are several pieces, it is called after each, and may raise to stop the rest.
+
+    Returns
+    -------
+    list
+        The results, in order.
+    """
     if len(pieces) == 1:
         return [work(pieces[0])]
     pool, results = ThreadPoolExecutor(THREADS), []

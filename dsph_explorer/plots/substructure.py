@@ -1,5 +1,6 @@
 """The search for secondary objects (Pace et al. Figs 1 to 5). Maps use the major-axis frame."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,6 +37,7 @@ from dsph_explorer.plots.chart import (
     Line,
     Points,
     Stars,
+    Table,
     circle,
     joined,
     ramp,
@@ -55,6 +57,19 @@ MOCK_MARKS = {
 # The primary's curve is its mean over about this many members.
 CURVE_STARS = 100
 SHORT_NAMES = ("v₀", "σ₀", "v", "σ", "x", "y", "r", "F")
+
+
+def table(
+    title: str,
+    rows: Sequence[Sequence[str]],
+    header: Sequence[str] = (),
+    remarks: Sequence[str] = (),
+    warnings: Sequence[str] = (),
+) -> Table:
+    """A `Table` whose negative numbers have true minus signs, as the axes' do."""
+    return Table(
+        title, [tuple(re.sub(r"-(?=\d)", "−", cell) for cell in row) for row in rows], header, remarks, warnings
+    )
 
 
 def _map_axes(stars: SearchStars) -> tuple[Axis, Axis]:
@@ -223,7 +238,10 @@ def mock_histogram(label: str, calibrations: Sequence[Calibration], statistic: s
     layers["data"] = Line([data, data], [0.5, 1e5], RED, "these stars")
     top = 10.0 ** np.ceil(np.log10(max([1000, *(len(mocks.ln_bayes) for mocks in calibrations)])))
     x_axis = Axis(
-        STATISTICS[statistic], edges[0], edges[-1], ticks=dict(zip(at.round(3).tolist(), map(str, marks), strict=True))
+        STATISTICS[statistic],
+        edges[0],
+        edges[-1],
+        ticks=dict(zip(at.round(3).tolist(), (str(mark).replace("-", "−") for mark in marks), strict=True)),
     )
     return Chart(f"{STATISTICS[statistic]} · {label}", x_axis, Axis("Simulated mocks", 0.6, top, log=True), layers)
 

@@ -5,6 +5,7 @@ from dsph_explorer.analysis.substructure.search import OBJECT_PARAMETERS, PRIMAR
 from dsph_explorer.plots import substructure as plots
 from dsph_explorer.plots.chart import Table
 from dsph_explorer.state import substructure
+from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.snapshot import Snapshot
 from dsph_explorer.views import substructure_mocks, substructure_objects
 from dsph_explorer.views.base import STOP, Answer, Button, Link, Page, Section, View, job_button, job_result, job_status
@@ -57,8 +58,8 @@ def _statistics(snapshot: Snapshot) -> Table:
     is_refining = snapshot.is_draft and not found.converged
     remarks = found.model.stars.notes
     notes = [note for note in found.notes[len(remarks) :] if not (is_refining and note.startswith("Not converged"))]
-    return Table(
-        f"Evidence for an object · {found.model.stars.catalog.label}",
+    return plots.table(
+        f"Evidence · {found.model.stars.catalog.label}",
         rows,
         ("against", "a realistic galaxy", "the paper's null"),
         ["Refining…"] * is_refining + job_status(snapshot, "search_nautilus") + list(remarks),
@@ -72,7 +73,7 @@ def _absorbed(snapshot: Snapshot) -> Table:
     rows = [(name, size, f"{ln_bayes:z.1f}") for name, size, ln_bayes in model.null.absorbed]
     others = len(model.stars.catalog) - model.stars.n_members
     rows.append(("foreground", f"{others:,} of {len(model.stars.catalog):,} stars", ""))
-    return Table(f"The realistic null absorbs · {model.stars.catalog.label}", rows, ("", "fitted", "ln B"))
+    return plots.table(f"What the null absorbs · {model.stars.catalog.label}", rows, ("", "fitted", "ln B"))
 
 
 def _modes(snapshot: Snapshot) -> Table:
@@ -82,8 +83,8 @@ def _modes(snapshot: Snapshot) -> Table:
         for mode in substructure.modes(snapshot)
     ]
     header = ("ln B", "x", "y", "r (pc)", "v", "σ (km/s)")
-    title = f"Separate candidates · {substructure.stars(snapshot).catalog.label}"
-    return Table(title, rows, header if rows else (), [] if rows else ["No place stands out."])
+    title = f"Candidates · {substructure.stars(snapshot).catalog.label}"
+    return plots.table(title, rows, header if rows else (), [] if rows else ["No place stands out."])
 
 
 def _map(quantity: str, about: str) -> View:
@@ -92,7 +93,7 @@ def _map(quantity: str, about: str) -> View:
         about,
         "maximise ∏ N(v; v̄, σ² + error²) in the window",
         WINDOW,
-        plants=True,
+        on_click=Explorer.plant_at,
     )
 
 
@@ -103,7 +104,7 @@ VIEWS = {
         "a simulated object, and see whether it is found.",
         "P(v) = (1 − f) P_galaxy(v) + f N(v; v_object, σ_object), with f = 0 outside the disc",
         CUTS,
-        plants=True,
+        on_click=Explorer.plant_at,
     ),
     "velocities": View(
         lambda snapshot: plots.velocity_histogram(substructure.detection(snapshot)),

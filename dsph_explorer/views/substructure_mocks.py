@@ -29,7 +29,8 @@ def _answer(snapshot: Snapshot) -> str:
     label = substructure.stars(snapshot).catalog.label
     if not (done := _calibrations(snapshot)):
         ln_bayes = substructure.detection(snapshot).ln_bayes
-        return f"{label} has ln B = {ln_bayes:z.1f}. Press Null mocks to see how often chance gives as much."
+        status = job_status(snapshot, *KINDS) or ["Press Null mocks to see how often chance gives as much"]
+        return f"{label} has ln B = {ln_bayes:z.1f}. {status[0]}."
     mocks, ln_bayes = done[0], done[0].observed["ln_bayes"]
     return (
         f"{(mocks.ln_bayes >= ln_bayes).sum():,} of {len(mocks.ln_bayes):,} {KINDS[mocks.kind].lower()} reach the "
@@ -49,7 +50,7 @@ def _confidence(snapshot: Snapshot) -> Table:
         job_status(snapshot, *KINDS, "sensitivity"),
     )
     if not (done := _calibrations(snapshot)):
-        return Table(
+        return plots.table(
             title, [], (), ["Press Null mocks or Scrambled to see how often chance gives such values.", *status]
         )
     rows = [
@@ -57,7 +58,7 @@ def _confidence(snapshot: Snapshot) -> Table:
         for name, caption in reversed(STATISTICS.items())
     ]
     header = ("", *(KINDS[mocks.kind] for mocks in done))
-    return Table(title, rows, header, ["In brackets, the mocks' 95% level.", *status])
+    return plots.table(title, rows, header, ["In brackets, the mocks' 95% level.", *status])
 
 
 def _histogram(statistic: str, about: str, equation: str) -> View:

@@ -37,7 +37,7 @@ def _answer(snapshot: Snapshot) -> Answer:
     if centres is None:
         return Answer(f"Looking for objects in {label}…")
     how_many = ("No object was", "One object was", "Two objects were")[len(centres)]
-    text = f"{how_many} found in {label} (ln B = {found.ln_bayes:z.1f})"
+    text = f"{how_many} found in {label}, where ln B = {found.ln_bayes:z.1f}"
     if placed := [str(box + 1) for box in boxes if _is_placed(snapshot, box)]:
         whose = f"You placed box {' and '.join(placed)}"
         return Answer(f"{text}. {whose}: a box always yields some object, which is no evidence.", is_warning=True)
@@ -71,7 +71,7 @@ def _table(snapshot: Snapshot) -> Table:
     rows.append(("members", *(f"{count:.1f}" for count in fit.membership_by_object.sum(axis=1))))
     rows.append(("f_local", *(f"{fit.f_local(k):.0%}" for k in range(len(boxes)))))
     header = ("", *(f"Object {box + 1}" + " (your box)" * _is_placed(snapshot, box) for box in boxes))
-    return Table(f"Fitted in boxes · {fit.model.stars.catalog.label}", rows, header)
+    return plots.table(f"Fitted in boxes · {fit.model.stars.catalog.label}", rows, header)
 
 
 def _nature(snapshot: Snapshot) -> ObjectNature:
@@ -86,7 +86,7 @@ def _nature(snapshot: Snapshot) -> ObjectNature:
 
 def _nature_table(snapshot: Snapshot) -> Table:
     nature = _nature(snapshot)
-    return Table(nature.title(), nature.summary())
+    return plots.table(f"If it is real · {nature.label}", nature.summary())
 
 
 def _perspective(snapshot: Snapshot) -> Table:
@@ -96,10 +96,15 @@ def _perspective(snapshot: Snapshot) -> Table:
         search, centres = replace(fit.search, perspective=True), tuple(substructure.boxes(snapshot).values())
         joint = snapshot.result(PairSpec(search, centres, snapshot.box_pc), stars)
         motions += [fit_perspective(joint, "joint"), fit_perspective(fit, "weight"), fit_perspective(fit, "remove")]
-    rows = [(TREATMENTS[motion.treatment], *(text for _, text in motion.summary()[1:])) for motion in motions]
-    return Table(
-        f"Perspective motion · {stars.catalog.label}", rows, ("", "μ east, north (mas/yr)", "as rotation (km/s)")
-    )
+    rows = [
+        (
+            TREATMENTS[motion.treatment],
+            *(f"{value:.2f} ± {error:.2f}" for value, error in zip(motion.pm_masyr, motion.pm_err_masyr, strict=True)),
+        )
+        for motion in motions
+    ]
+    remark = f"As rotation instead, the first is {motions[0].rotation_kms:.1f} km/s at the half-light radius."
+    return plots.table(f"Perspective motion · {stars.catalog.label}", rows, ("mas/yr", "μ east", "μ north"), [remark])
 
 
 VIEWS = {
@@ -152,7 +157,7 @@ PAGE = Page(
     ],
     simulation_applies,
     has_draft=True,
-    columns="1.3fr 1fr 1.1fr",
+    columns="1.4fr 1fr 1.15fr",
     rows="1.35fr 1fr",
     tab="Substructure",
     rank=4,

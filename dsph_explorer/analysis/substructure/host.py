@@ -72,12 +72,15 @@ class MostlySmall(Normal):
         return np.arcsinh(self.STRETCH * values / self.sigma) / self.STRETCH
 
     def from_unit(self, unit: Array) -> Array:
+        """The values below which the shares `unit` of the prior lie."""
         return self.from_normal(to_normal(unit))
 
     def to_unit(self, values: Array) -> Array:
+        """The inverse of `from_unit`."""
         return ndtr(self._to_normal(values))
 
     def ln_density(self, values: Array) -> Array:
+        """The logarithm of the prior's density."""
         return ln_normal(self._to_normal(values), 0, 1) - np.log(np.hypot(self.sigma, self.STRETCH * values))
 
 

@@ -11,6 +11,7 @@ from dsph_explorer.models.estimators import wolf_mass_msun
 from dsph_explorer.models.halos import NFW, PseudoIsothermal
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import MYR_PER_PC_KMS, Array
+from dsph_explorer.wording import mass_text, scientific_text
 
 # In solar units, for an old and metal-poor population.
 STELLAR_MASS_TO_LIGHT = 2.0
@@ -125,8 +126,8 @@ class ObjectNature(Summarised):
         distance = np.array(max(self.projected_distance_pc, 1.0))
         jacobi = "{:.0f} (NFW), {:.0f} (cored)".format(*(self.jacobi_radius_pc(distance, host) for host in HOSTS))
         rows = [
-            ("luminosity (L☉)", self.luminosity_lsun, ".2g"),
-            ("half-light mass (M☉)", self.half_light_mass_msun, ".2g"),
+            ("luminosity (L☉)", self.luminosity_lsun and scientific_text(self.luminosity_lsun), ""),
+            ("half-light mass", mass_text(self.half_light_mass_msun), ""),
             ("M/L (M☉/L☉)", self.mass_to_light, ".0f"),
             ("σ (km/s)", self.sigma_kms, ".1f"),
             ("σ less binaries (km/s)", self.sigma_less_binaries_kms, ".1f"),
