@@ -47,7 +47,7 @@ class Cover(NamedTuple):
         rng : numpy.random.Generator
         """
         picks, repeats = np.unique(resample(weights, MOST_FITTED_POINTS), return_counts=True)
-        size = independence * min(effective_size(weights), effective_size(1.0 * repeats))
+        size = independence * min(effective_size(weights), effective_size(repeats.astype(float)))
         points, weights, dimensions = points[:, picks], repeats / MOST_FITTED_POINTS, len(points)
         warp, residuals = Warp.fit(points, weights, size)
         # About three points to each number that is fitted.

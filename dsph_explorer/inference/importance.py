@@ -139,30 +139,3 @@ def refine(
 def final(posteriors: Iterator[Posterior]) -> Posterior:
     """Runs a refinement to its end."""
     return deque(posteriors, maxlen=1)[0]
-
-
-# Takes unit-cube points of shape (dimensions, samples); gives the named parameters and their ln L.
-Evaluate = Callable[[Array], tuple[dict[str, Array], Array]]
-
-
-def refine_plain(
-    evaluate: Evaluate, first: Mixture, goal: Goal, seed: int | Sequence[int], per_replicate: int = 32
-) -> Iterator[Posterior]:
-    """`refine` for a likelihood with no structure to exploit.
-
-    Parameters
-    ----------
-    evaluate : callable
-        Takes unit-cube points of shape (dimensions, samples), and gives the named parameters and their ln L.
-    first, goal, seed
-        As for `refine`, with one proposal.
-    per_replicate : int
-        The points in each replicate of the first round.
-    """
-
-    def draw_round(proposals: Sequence[Mixture], effort: int, rng: np.random.Generator) -> Round:
-        drawn = proposals[0].draw(rng, REPLICATES, per_replicate * effort)
-        samples, ln_likelihood = evaluate(drawn.unit)
-        return Round(drawn.ln_ratio + ln_likelihood, ln_likelihood, samples, [drawn.normal])
-
-    return refine(draw_round, [first], goal, seed)

@@ -259,7 +259,9 @@ def gravity_dispersions(comparison: GravityComparison, extent: Extent, profile: 
 def needed_mass_to_light(comparison: GravityComparison, extent: Extent) -> Chart:
     """The posterior of the stars' M/L in MOND when it is free, against what old stars can have."""
     x, edges = Axis("Stellar M/L (M☉/L☉)", 0.1, 1000, log=True), np.geomspace(0.1, 1000, 121)
-    layers: dict[str, Layer] = {"old": Area(*between(comparison.spec.old_stars, 0, 1.3), GREEN, "old stars", 0.2)}
+    layers: dict[str, Layer] = {
+        "old": Area(*between(comparison.spec.old_stars, 0, 1.3), GREEN, "allowed for old stars", 0.2)
+    }
     for key, fit in comparison.free_fits.items():
         counts = np.histogram(fit.draws[MASS_TO_LIGHT], edges)[0]
         colour = GRAVITY_COLOURS[list(comparison.fits).index(key)]

@@ -117,7 +117,10 @@ def _verdict(snapshot: Snapshot) -> Answer:
     if not comparison.free_fits:
         return Answer(f"{comparison.verdict} MOND needs the galaxy's luminosity.", Link("Give it", "data"))
     key = next(iter(comparison.free_fits))
-    return Answer(f"{comparison.verdict} MOND {comparison.needed_mass_to_light(key)}; old stars have 1 to 3.")
+    low, high = comparison.spec.old_stars
+    needs = f"MOND {comparison.needed_mass_to_light(key)}, where {low:g} to {high:g} is allowed"
+    misfit = "" if comparison.free_fits[key].residuals.fits else ", and fits at no M/L"
+    return Answer(f"{comparison.verdict} {needs}{misfit}.")
 
 
 def _bayes(snapshot: Snapshot) -> Table:

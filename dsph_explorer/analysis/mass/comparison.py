@@ -107,7 +107,8 @@ class GravityComparison(Summarised):
             rows.append((fit.space.gravity.label, "; ".join(parts)))
         if self.free_fits:
             low, high = self.spec.old_stars
-            rows.append(("note", f"MOND is judged with a stellar M/L from {low:g} to {high:g}. Old stars have 1 to 3."))
+            allowed = f"MOND is allowed a stellar M/L of {low:g} to {high:g}."
+            rows.append(("note", f"{allowed} Old stars have 1 to 3, and a luminosity has errors."))
         return rows
 
     def to_dict(self) -> dict[str, Any]:
