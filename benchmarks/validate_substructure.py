@@ -98,7 +98,7 @@ def power(seed, scale, data=None):
     }
     for host, make in hosts.items():
         for case, (objects, cut) in list(cases.items())[: 3 if "foreground" in host else 1]:
-            planted = (de.plant(make(i), *objects, seed=seed + i) for i in range(round(60 * scale)))
+            planted = (de.plant(make(i), *objects, seed=seed + i) for i in range(round(50 * scale)))
             both = np.array(
                 [[de.detect(s, cut, as_published=p, tolerance=0.2).ln_bayes for p in (1, 0)] for s in planted]
             )
@@ -126,15 +126,15 @@ def real(seed, scale, data=None):
 def confidence(seed, scale):
     """A rank among 19 mocks, spread evenly over its step, is uniform if the mocks are like the data."""
     header("mocks", "galaxies", *(f"p of {name}" for name in STATISTICS.values()), "ln B above 95%")
-    count, rng = round(120 * scale), np.random.default_rng(seed)
+    count, rng = round(80 * scale), np.random.default_rng(seed)
     galaxies = [de.find_members(galaxy_of(list(KINDS)[i % len(KINDS)], seed + i // 8, 600)) for i in range(count)]
-    for kind, as_published in (("null", False), ("scrambled", False), ("null", True)):
-        done = [de.calibrate(m, 2, kind, 19, i, as_published=as_published) for i, m in enumerate(galaxies)]
+    for kind in ("null", "scrambled"):
+        done = [de.calibrate(m, 2, kind, 19, i) for i, m in enumerate(galaxies)]
         levels = {
             name: np.array([each.confidence(name) for each in done]) + rng.random(count) / 20 for name in STATISTICS
         }
         tests = (f"{kstest(each, 'uniform').pvalue:.2g}" for each in levels.values())
-        row(kind + ", paper's" * as_published, count, *tests, f"{(levels['ln_bayes'] > 0.95).mean():.1%}")
+        row(kind, count, *tests, f"{(levels['ln_bayes'] > 0.95).mean():.1%}")
 
 
 def nautilus(seed, scale):

@@ -69,7 +69,10 @@ def _statistics(snapshot: Snapshot) -> Table:
 
 def _absorbed(snapshot: Snapshot) -> Table:
     realistic = snapshot.changed(search_null="realistic")
-    model = snapshot.cached(substructure.search_spec(realistic).model, substructure.stars(realistic))
+    search = substructure.search_spec(realistic)
+    model = (search.rough() if snapshot.is_draft else search).model(
+        substructure.stars(realistic), lambda _: snapshot.check_current()
+    )
     rows = [(name, size, f"{ln_bayes:z.1f}") for name, size, ln_bayes in model.null.absorbed]
     others = len(model.stars.catalog) - model.stars.n_members
     rows.append(("foreground", f"{others:,} of {len(model.stars.catalog):,} stars", ""))

@@ -91,7 +91,7 @@ class MapsSpec(Spec[Stars, KinematicMaps]):
 
         if not self.residuals:
             return KinematicMaps(self, stars, window_arcmin, x_pc, y_pc, *in_windows(stars.v_kms, stars.err_kms))
-        local = self.search.model(stars).null.local
+        local = self.search.rough().model(stars, on_progress).null.local
         count, v_kms, sigma_kms = in_windows(stars.v_kms - local.mean_kms, stars.err_kms)
         # With equal errors the windows' mean is a plain one, here of the null's variance.
         _, expected_variance, _ = in_windows(local.sigma_kms**2, np.ones(len(stars)))

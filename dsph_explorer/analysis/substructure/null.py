@@ -20,9 +20,12 @@ from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
 from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS
 from dsph_explorer.inference.posterior import effective_size
 from dsph_explorer.kernels.discs import line_profile
+from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 256, 131_072, 7
+# Draws times stars in one round: a second or two.
+MOST_VALUES = 600_000_000
 # With few stars the posterior has longer tails than its Gaussian, which a widened copy covers.
 TAIL_SHARE, TAIL_WIDENING = 0.2, 1.35
 
@@ -138,7 +141,9 @@ def _first_guess(host: Host) -> Gaussian:
     return Gaussian(mean, np.diag(np.sqrt(weights @ grid**2 - mean**2 + step**2 / 4)))
 
 
-def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> NullFit:
+def fit_null(
+    host: Host, tolerance: float, start: Gaussian | None = None, on_progress: OnProgress = ignore_progress
+) -> NullFit:
     """Fit the primary alone.
 
     Parameters
@@ -148,21 +153,26 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
         The 95% error wanted in ln Z₀. The paper's null is integrated exactly.
     start : Gaussian, optional
         For a mock, the posterior of the null that it was drawn from. Its own is then found more quickly.
+    on_progress : callable
+        Called between pieces of a long fit. It may raise, to stop.
     """
     if host.is_gaussian:
         ln_evidence, physical, normal_space = integrate_gaussian(host)
         factor = np.linalg.cholesky(normal_space.covariance + 1e-10 * np.eye(len(physical.mean))).astype(float)
         return NullFit(host, ln_evidence, 0.0, physical.mean, Gaussian(normal_space.mean, factor))
 
+    def report() -> None:
+        on_progress(Progress("Fitting the galaxy without an object"))
+
     def ln_likelihood(normal: Array) -> Array:
-        return host.likelihoods(host.from_normal(normal)).ln_null
+        return host.likelihoods(host.from_normal(normal), between=report).ln_null
 
     posterior = recentred(ln_likelihood, start) if start else fit_gaussian(ln_likelihood, _first_guess(host))
-    rng, count = np.random.default_rng(0), FEWEST_DRAWS * (1 if start else 4)
+    rng, count = np.random.default_rng(0), FEWEST_DRAWS * (1 if start or tolerance > 0.1 else 4)
     for _ in range(MOST_ROUNDS):  # only the last round counts, so that learning from the others cannot bias it
         normal, ln_ratio = draw_mixture(with_tails(1, posterior), rng, count)
         samples = host.from_normal(normal)
-        ln_weights = ln_ratio + host.likelihoods(samples).ln_null
+        ln_weights = ln_ratio + host.likelihoods(samples, between=report).ln_null
         weights = np.exp(ln_weights - ln_weights.max())
         parts = weights.reshape(REPLICATES, -1).sum(axis=1)
         error = float(STANDARD_ERRORS * parts.std(ddof=1) / parts.mean() / np.sqrt(REPLICATES))
@@ -174,5 +184,6 @@ def fit_null(host: Host, tolerance: float, start: Gaussian | None = None) -> Nul
             posterior, start = fit_gaussian(ln_likelihood, posterior), None
         # The error falls as 1 / √count, but a better proposal may do as much, so grow by steps.
         growth = np.clip(1.2 * (error / tolerance) ** 2, 1, 4)
-        count = min(FEWEST_DRAWS * int(np.ceil(count * growth / FEWEST_DRAWS)), MOST_DRAWS)
+        wanted = min(count * growth, MOST_DRAWS, MOST_VALUES / len(host.stars))
+        count = FEWEST_DRAWS * int(np.ceil(wanted / FEWEST_DRAWS))
     return NullFit(host, ln_evidence, error, np.array(list(samples.values())) @ weights, posterior)

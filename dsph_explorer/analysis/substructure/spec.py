@@ -29,6 +29,8 @@ TOLERANCE = 0.05
 NULL_TOLERANCE_SHARE = 0.4
 # Enough for smooth marginals, and for 68% limits to 3% of their width.
 EFFECTIVE_SAMPLES = 1500
+# Among more stars than this the null takes long to converge, so a first picture is made with a rough one.
+MANY_STARS, ROUGH_TOLERANCE = 5000, 1.0
 # Null fits that are kept with one set of stars.
 KEPT_NULLS = 8
 
@@ -84,11 +86,15 @@ class SearchSpec(Spec[Stars, Detection]):
         """The priors in force on these stars."""
         return SearchPriors.preset(stars, self.cut, self.recipe.field).changed(**dict(self.priors))
 
-    def fit_null(self, host: Host) -> NullFit:
+    def fit_null(self, host: Host, on_progress: OnProgress = ignore_progress) -> NullFit:
         """The null on this primary, to this search's tolerance."""
-        return fit_null(host, NULL_TOLERANCE_SHARE * self.tolerance)
+        return fit_null(host, NULL_TOLERANCE_SHARE * self.tolerance, on_progress=on_progress)
 
-    def model(self, data: Stars) -> SearchModel:
+    def rough(self) -> "SearchSpec":
+        """The same search to a tolerance that does for a picture."""
+        return replace(self, tolerance=max(self.tolerance, ROUGH_TOLERANCE))
+
+    def model(self, data: Stars, on_progress: OnProgress = ignore_progress) -> SearchModel:
         """The model of `data`, with its null fitted."""
         stars = self.stars(data)
         limits, departures = self.limits(stars), self.recipe.departures
@@ -96,7 +102,7 @@ class SearchSpec(Spec[Stars, Detection]):
         if (null := stars.nulls.get(key)) is None:
             if len(stars.nulls) >= KEPT_NULLS:
                 stars.nulls.clear()
-            null = stars.nulls[key] = self.fit_null(Host.of(stars, limits, departures, self.perspective))
+            null = stars.nulls[key] = self.fit_null(Host.of(stars, limits, departures, self.perspective), on_progress)
         return SearchModel(null, (limits,), self.shape)
 
     def posteriors(self, model: SearchModel, on_progress: OnProgress = ignore_progress) -> Iterator[Posterior]:
@@ -111,7 +117,12 @@ class SearchSpec(Spec[Stars, Detection]):
 
     def run(self, data: Stars, on_progress: OnProgress = ignore_progress) -> Detection:
         """Search `data`. Each round's result goes to `on_progress` as a draft."""
-        return _refined(self, self, self.model(data), on_progress)
+        stars = self.stars(data)
+        if len(stars) > MANY_STARS and self.engine == "fast" and on_progress is not ignore_progress:
+            rough = self.rough().model(stars, on_progress)
+            draft = Detection(self, rough, next(self.posteriors(rough, on_progress)))
+            on_progress(Progress("Refining a first picture", partial=draft))
+        return _refined(self, self, self.model(stars, on_progress), on_progress)
 
 
 def _refined(spec: "SearchSpec | PairSpec", search: SearchSpec, model: SearchModel, report: OnProgress) -> Detection:
@@ -129,7 +140,7 @@ class ModesSpec(Spec[Stars, list[Mode]]):
 
     def run(self, data: Stars, on_progress: OnProgress = ignore_progress) -> list[Mode]:
         """Strongest first."""
-        return find_modes(self.search.model(data), self.search.seed, on_progress)
+        return find_modes(self.search.model(data, on_progress), self.search.seed, on_progress)
 
 
 def centres_of(modes: list[Mode]) -> tuple[Centre, ...]:
@@ -180,5 +191,5 @@ class PairSpec(Spec[Stars, Detection]):
         for (x, y), cut, limits in zip(centres, cuts, self.priors, strict=False):
             box = {"x_pc": (x - half, x + half), "y_pc": (y - half, y + half)}
             each.append(replace(search, cut=cut, priors=named_limits(dict(search.priors) | dict(limits) | box)))
-        model = replace(each[0].model(stars), objects=tuple(one.limits(stars) for one in each))
+        model = replace(each[0].model(stars, on_progress), objects=tuple(one.limits(stars) for one in each))
         return _refined(self, search, model, on_progress)
