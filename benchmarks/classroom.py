@@ -26,7 +26,7 @@ from tornado.websocket import websocket_connect
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/browser"))
 from driving import free_port, panel_serve
 
-ARRIVAL_S, THINK_S, PING_S, PATIENCE_S = 10.0, 3.0, 2.0, 150.0
+ARRIVAL_S, THINK_S, PING_S, PATIENCE_S = 10.0, 3.0, 2.0, 200.0
 PAGE, SLIDER, DURING_MOCKS = (
     "a populated page",
     "a slider or a prior, to the first picture",

@@ -89,7 +89,7 @@ def card(name: str, view: View, content: Chart | Table | Answer) -> Parts:
     if isinstance(content, Table):
         return {key: {"head": markup.head(content), "body": markup.table(content), "formats": ["csv"]}}
     chart, columns = live.describe(content)
-    takes_clicks = view.plants or view.on_click is not None
+    takes_clicks = view.on_click is not None
     part = {
         "head": markup.head(content),
         "chart": chart,

@@ -163,7 +163,7 @@ class Session(Presenter):
 
     def on_click(self, name: str, x: float, y: float) -> None:
         """A click in a plot."""
-        if on_click := Explorer.plant_at if VIEWS[name].plants else VIEWS[name].on_click:
+        if on_click := VIEWS[name].on_click:
             on_click(self.explorer, x, y)
 
     def on_dismiss(self) -> None:

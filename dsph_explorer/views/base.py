@@ -78,10 +78,8 @@ class View:
         The settings that come with it when it is embedded alone.
     is_slow
         A slow view sits out the first picture, and catches up when the sliders rest.
-    plants
-        Whether a click on it plants an object there.
     on_click
-        Any other answer to a click. It is given the explorer, and x and y in the units of the chart's axes.
+        What a click on it does. It is given the explorer, and x and y in the units of the chart's axes.
     """
 
     draw: Callable[[Snapshot], Chart | Table]
@@ -89,7 +87,6 @@ class View:
     equation: str = ""
     controls: tuple[str, ...] = ()
     is_slow: bool = False
-    plants: bool = False
     on_click: Callable[[Explorer, float, float], object] | None = None
 
 
@@ -182,14 +179,16 @@ class Page:
         return [control for section in self.sections for control in section.controls]
 
 
-def job_result(now: Snapshot, name: str) -> Any:
-    return now.job_result(name, TASKS[name](now)) if name in now.jobs else None
+def job_result(snapshot: Snapshot, name: str) -> Any:
+    """What the named job has given so far, or None if it was not started for these settings."""
+    return snapshot.job_result(name, TASKS[name](snapshot)) if name in snapshot.jobs else None
 
 
-def job_status(now: Snapshot, *names: str) -> list[str]:
-    jobs = [(name, now.jobs[name]) for name in names if name in now.jobs]
+def job_status(snapshot: Snapshot, *names: str) -> list[str]:
+    """A line for each of the named jobs that has been started."""
+    jobs = [(name, snapshot.jobs[name]) for name in names if name in snapshot.jobs]
     return [
         f"{job.task.label}: {job.status}"
-        + ("" if job.task.inputs == TASKS[name](now).inputs else " (for other settings, so not shown)")
+        + ("" if job.task.inputs == TASKS[name](snapshot).inputs else " (for other settings, so not shown)")
         for name, job in jobs
     ]
