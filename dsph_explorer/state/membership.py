@@ -85,10 +85,17 @@ def _with_caustics(snapshot: "Snapshot") -> "Snapshot":
     return snapshot.changed(method="caustic")
 
 
+def _about_guess(snapshot: "Snapshot") -> Extent:
+    try:
+        return snapshot.cached(Extent.of, snapshot.stars, snapshot.v_guess_kms)
+    except InputError:  # no stars lie there, which each method says for itself
+        return snapshot.cached(Extent.of, snapshot.stars, None)
+
+
 def extent(snapshot: "Snapshot") -> Extent:
     """The axes that the plots share."""
     stars, chosen = snapshot.stars, spec(snapshot)
-    found = snapshot.cached(Extent.of, stars, snapshot.v_guess_kms)
+    found = snapshot.cached(Extent.of, stars, None) if snapshot.v_guess_kms is None else _about_guess(snapshot)
     # The joint model and a flag can pick another peak, which must then be the one in view.
     if chosen.method in ("mixture", "flag"):
         with suppress(InputError):  # with no galaxy there are still stars to draw

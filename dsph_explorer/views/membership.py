@@ -127,6 +127,15 @@ def _summary(snapshot: Snapshot) -> Table:
     return Table(members.title(), rows, remarks=[why] * bool(members.steps), warnings=members.warnings)
 
 
+def _scan(snapshot: Snapshot) -> Chart:
+    extent = snapshot.extent
+    try:
+        scan = membership_state.scan(snapshot)
+    except InputError as reason:  # too few stars in the window, which the other methods need not mind
+        raise NotApplicable(str(reason)) from None
+    return membership.mass_scan(scan, extent, membership_state.star_mass_msun(snapshot))
+
+
 def _cuts(snapshot: Snapshot) -> Chart:
     comparison = membership_state.comparison(snapshot)
     used = comparison.results.get(membership_state.method(snapshot)) or next(iter(comparison.results.values()), None)
@@ -195,9 +204,7 @@ VIEWS = {
         _front(_summary), "The result of the chosen method, with 68% limits on σ.", controls=(*MASS, "method")
     ),
     "scan": View(
-        lambda snapshot: membership.mass_scan(
-            membership_state.scan(snapshot), snapshot.extent, membership_state.star_mass_msun(snapshot)
-        ),
+        _scan,
         "Too small an m sorts stars by velocity alone, and too large an m by position alone. In between, the plateau "
         "sits at the width of the velocity peak.",
         "plateau if |σ_plateau / width − 1| ≤ 0.18",

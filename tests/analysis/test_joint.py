@@ -256,6 +256,14 @@ def test_targets_chosen_by_their_proper_motion_are_not_all_taken_for_members():
     assert chosen.sigma_kms == pytest.approx(de.find_members(stars).sigma_kms, rel=0.05)
 
 
+def test_a_host_that_a_cold_core_hides_is_warned_of():
+    stars = de.simulate(
+        "ursa_minor", 0, n_stars=600, foreground_fraction=0.3, objects=[de.Secondary(0, 0, 250, 0, 1, 0.9)]
+    )
+    assert "cold part of the galaxy" in de.find_members(stars).warnings[0]
+    assert not de.find_members(de.simulate("ursa_minor", 0)).warnings
+
+
 def test_perspective_is_told_from_rotation():
     options = {"seed": 1, "n_stars": 6000, "perspective": True, "unbound_fraction": 0}
     still = de.find_members(de.simulate("fornax", **options)).joint.gradient

@@ -238,4 +238,4 @@ class JointModel:
             np.array([centre, centre, cold_centre]),
             np.linalg.cholesky(np.array([1.15 * covariance, 2.5 * covariance, cold])),
         )
-        return sampling.sample(self._evaluate, first, seed)
+        return sampling.sample(self._evaluate, first, seed, is_cheap=not self.is_flexible)

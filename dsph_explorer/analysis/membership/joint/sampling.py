@@ -15,8 +15,9 @@ from dsph_explorer.kernels import mixtures as kernels
 from dsph_explorer.units import Array
 
 MOST_NEWTON_STEPS = 8
-# So many effective samples put a median within about 0.03σ. Half as many will do when the samples run out.
-EFFECTIVE_SAMPLES, MOST_SAMPLES = 1200, 14_000
+# These effective samples put a median within about 0.03σ, or where samples are cheap and posteriors skewed 0.02σ.
+# Half of the fewer will do when the samples run out.
+EFFECTIVE_SAMPLES, CHEAP_EFFECTIVE_SAMPLES, MOST_SAMPLES = 1200, 3000, 14_000
 # The first round is small, since it is the draft that follows a slider.
 FIRST_ROUND, LATER_ROUNDS = 256, (512, 2048)
 # A proposal is its fit a little widened, and a wider copy for the tails: their shares, and factors on the width.
@@ -89,8 +90,9 @@ def _refitted(points: Array, ln_weights: Array, rng: np.random.Generator) -> Mix
     )
 
 
-def sample(evaluate: Evaluate, first: Mixture, seed: int) -> Iterator[Posterior]:
+def sample(evaluate: Evaluate, first: Mixture, seed: int, is_cheap: bool) -> Iterator[Posterior]:
     """Ever better posteriors, from a `first` proposal. The last says whether it has converged."""
+    wanted = CHEAP_EFFECTIVE_SAMPLES if is_cheap else EFFECTIVE_SAMPLES
     rng, proposals = np.random.default_rng(seed), list[tuple[int, Mixture]]()
     points, samples = np.empty((first.means.shape[1], 0)), dict[str, Array]()
     ln_likelihood, ln_target, ln_drawn = np.empty((3, 0))
@@ -113,11 +115,11 @@ def sample(evaluate: Evaluate, first: Mixture, seed: int) -> Iterator[Posterior]
         ln_weights = ln_target - ln_drawn
         size = effective_size(np.exp(ln_weights - ln_weights.max()))
         is_last = len(ln_weights) >= MOST_SAMPLES
-        converged = size >= EFFECTIVE_SAMPLES / (2 if is_last else 1)
+        converged = size >= (EFFECTIVE_SAMPLES / 2 if is_last else wanted)
         yield Posterior(samples, ln_weights, ln_likelihood, float(ln_sum_exp(ln_weights)), 2 / np.sqrt(size), converged)
         if converged or is_last:
             return
         # The draft is too small to learn from, unless it shows that the first proposal is poor.
         if len(proposals) > 1 or size < FIRST_ROUND / 4:
             proposal = _refitted(points, ln_weights, rng)
-        count = int(np.clip(min(len(ln_weights), 2.5 * (EFFECTIVE_SAMPLES - size)), *LATER_ROUNDS))
+        count = int(np.clip(min(len(ln_weights), 2.5 * (wanted - size)), *LATER_ROUNDS))
