@@ -149,7 +149,7 @@ def nautilus(seed, scale):
         "a Plummer object, perspective": (paper_sized(seed, [cold]), cold, {"shape": "plummer", "perspective": True}),
         "radial, rotating, foreground": (de.plant(rotating, replace(cold, v_offset_kms=-15)), cold, {}),
     }
-    sampler = {"n_live": round(400 * scale), "n_networks": 0, "n_eff": 2500, "f_live": 0.2}
+    sampler = {"n_live": round(400 * scale), "n_networks": 0, "n_eff": 2500}
     for name, (stars, near, options) in cases.items():
         box = {"x_pc": (near.x_pc - 50, near.x_pc + 50), "y_pc": (near.y_pc - 50, near.y_pc + 50)}
         options["priors"] = box | {"radius_pc": (near.radius_pc / 2, 300), "fraction": (0.01, 0.9)}

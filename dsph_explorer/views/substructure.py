@@ -70,9 +70,7 @@ def _statistics(snapshot: Snapshot) -> Table:
 def _absorbed(snapshot: Snapshot) -> Table:
     realistic = snapshot.changed(search_null="realistic")
     search = substructure.search_spec(realistic)
-    model = (search.rough() if snapshot.is_draft else search).model(
-        substructure.stars(realistic), lambda _: snapshot.check_current()
-    )
+    model = search.model(substructure.stars(realistic), lambda _: snapshot.check_current())
     rows = [(name, size, f"{ln_bayes:z.1f}") for name, size, ln_bayes in model.null.absorbed]
     others = len(model.stars.catalog) - model.stars.n_members
     rows.append(("foreground", f"{others:,} of {len(model.stars.catalog):,} stars", ""))
@@ -135,6 +133,7 @@ VIEWS = {
         "What a galaxy with no object can have, and the paper's null cannot. Each ln B is the evidence for that "
         "feature. Where one is strong, the paper's null sees a false object. A real object raises them a little too.",
         "v̄ = v₀ + gradient · position; ln σ = a cubic in radius; kurtosis free",
+        is_slow=True,
     ),
     "modes": View(
         _modes,

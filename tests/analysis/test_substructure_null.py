@@ -151,7 +151,7 @@ def test_antlia_2_has_a_gradient_and_no_object(shared):
     found = de.detect(stars)
     assert de.detect(stars, as_published=True).ln_bayes == pytest.approx(13.9, abs=0.2)
     assert abs(found.ln_bayes) < 0.5
-    assert found.absorbed[0].ln_bayes > 10
+    assert 15 < found.absorbed[0].ln_bayes < 40
 
 
 def test_residual_maps_lose_the_gradient_and_keep_the_object():

@@ -139,7 +139,7 @@ def test_mocks_finish_rank_what_is_shown_and_are_dropped_when_a_setting_changes(
 
 def test_a_nautilus_search_finishes_is_shown_and_is_dropped_when_a_setting_changes(monkeypatch):
     """With few live points and no networks, since its defaults take many minutes."""
-    quick = (("n_eff", 500), ("n_live", 300), ("n_networks", 0), ("f_live", 0.3))
+    quick = (("n_eff", 500), ("n_live", 300), ("n_networks", 0))
     whole = substructure._task
     monkeypatch.setattr(
         substructure, "_task", lambda label, spec, at: whole(label, replace(spec, sampler_options=quick), at)

@@ -1,6 +1,6 @@
 """The galaxy with no object: its evidence, its posterior, and what it has absorbed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,11 +19,14 @@ from dsph_explorer.analysis.substructure.host import (
 from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
 from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS
 from dsph_explorer.inference.posterior import effective_size
+from dsph_explorer.inference.priors import Normal
 from dsph_explorer.kernels.discs import line_profile
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
 FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 256, 131_072, 7
+# The ln B of what was absorbed is only read to a digit.
+ABSORBED_TOLERANCE = 0.3
 # Draws times stars in one round: a second or two.
 MOST_VALUES = 600_000_000
 # With few stars the posterior has longer tails than its Gaussian, which a widened copy covers.
@@ -75,10 +78,14 @@ class NullFit:
         return self.host.member_probability(self.local)
 
     def _ln_bayes_for(self, names: tuple[str, ...]) -> float:
-        """The Savage-Dickey ratio: the prior's density at zero over the posterior's, taken to be Gaussian."""
-        axes = [axis for axis, name in enumerate(self.host.priors) if name in names]
-        mean, covariance = self.posterior.mean[axes], self.posterior.covariance[np.ix_(axes, axes)]
-        return float(0.5 * (mean @ np.linalg.solve(covariance, mean) + np.linalg.slogdet(covariance)[1]))
+        """ln Z₀ less that of the same null with these parameters pinned at the middle of their priors."""
+        pinned = {
+            name: replace(prior, sigma=1e-9 * prior.sigma)
+            for name, prior in self.host.priors.items()
+            if name in names and isinstance(prior, Normal)
+        }
+        without = fit_null(replace(self.host, priors=self.host.priors | pinned), ABSORBED_TOLERANCE)
+        return self.ln_evidence - without.ln_evidence
 
     @cached_property
     def absorbed(self) -> list[Absorbed]:
