@@ -18,8 +18,8 @@ MEAN_SCATTER_KMS = FLOOR_WIDTH_KMS = 150.0
 # A Gaussian at the galaxy's own velocity is this many of its σ wide, up to the thick disc's width. A narrower one
 # would take a large dwarf's outskirts: a tenth of Fornax.
 ON_TOP_SIGMAS, ON_TOP_MOST_KMS = 4.0, 50.0
-# So many stars this far below the least width are no chance.
-FEWEST_HIDDEN, HIDDEN_WIDTH_SHARE = 50, 0.8
+# So many cold stars this close to the galaxy's velocity are seldom chance.
+FEWEST_HOST_STARS, HOST_WITHIN_KMS = 50, 5.0
 CELL_KMS = 4.0
 
 
@@ -95,18 +95,11 @@ class Foreground:
             fit = Foreground(counts, mean, width, self.centre_kms, self.coldest_kms)
         return fit
 
-    def hidden_host_kms(self, v_kms: Array, weight: Array, v_sys_kms: float) -> float | None:
-        """The rms of a Gaussian that lies on the galaxy and is colder than the Milky Way can be, if there is one.
-
-        Such stars are a hotter part of the galaxy. `weight` is each star's chance of being foreground.
-        """
-        terms = self._terms(v_kms, 0.0)
-        for share, mean_kms in zip(terms[:-1] * weight / terms.sum(axis=0), self.mean_kms, strict=True):
-            rms_kms = np.sqrt(share @ (v_kms - mean_kms) ** 2 / (share.sum() + 1e-12))
-            is_on_top = abs(mean_kms - v_sys_kms) < self.coldest_kms / 2 and share.sum() >= FEWEST_HIDDEN
-            if is_on_top and rms_kms < HIDDEN_WIDTH_SHARE * COLDEST_KMS:
-                return float(rms_kms)
-        return None
+    def hidden_host_stars(self, v_sys_kms: float) -> int:
+        """The stars of any Gaussian that is as cold as allowed and centred on the galaxy: perhaps its hotter part."""
+        is_host = (self.width_kms <= self.coldest_kms) & (np.abs(self.mean_kms - v_sys_kms) < HOST_WITHIN_KMS)
+        count = round(self.counts[:-1][is_host].sum())
+        return count if count >= FEWEST_HOST_STARS else 0
 
     @property
     def ln_occam(self) -> float:

@@ -320,10 +320,9 @@ class JointFit:
             found.append("σ presses on the upper limit of its prior.")
         if rivals := [str(other) for other in self.peaks if not other.is_chosen and other.ln_bayes >= LEAST_LN_BAYES]:
             found.append(f"There is a rival peak at {' and '.join(rivals)}. Give it as the velocity guess to fit it.")
-        used = self.model.groundwork.fit.stars
-        if host_kms := self.foreground.hidden_host_kms(used.v_kms, 1 - self.probability[used.rows], peak.v_kms):
+        if host := self.foreground.hidden_host_stars(peak.v_kms):
             found.append(
-                f"Many more stars share this velocity, with an rms of {host_kms:.0f} km/s, and count as foreground. "
+                f"About {host:,} more stars share this velocity with a wider spread, and count as foreground. "
                 "If they belong, this σ is only that of a cold part of the galaxy: compare the method 'clip'."
             )
         if undated := int((self.model.groundwork.velocities.is_undated & (self.probability > 0.5)).sum()):
