@@ -1,6 +1,6 @@
 """How well two populations are found and weighed. Prints the tables of docs/validation.md.
 
-python benchmarks/validate_populations.py [real] [single] [double] [nautilus] [--first-seed N] [--share X]
+python benchmarks/validate_populations.py [real] [single] [double] [--first-seed N] [--share X]
 """
 
 import argparse
@@ -11,12 +11,10 @@ from common import REAL_CATALOGUES, row
 from mocks import FAMILIES, Family
 
 import dsph_explorer as de
-from dsph_explorer.analysis.populations import mixtures
 from dsph_explorer.analysis.populations.jeans import fit_jeans_populations
 from dsph_explorer.analysis.populations.result import FOUND_LN_BAYES
 from dsph_explorer.analysis.populations.spec import fit_populations
 from dsph_explorer.data.simulation import SimulatedPopulation
-from dsph_explorer.inference.nested import sample_nested
 from dsph_explorer.models.anisotropy import Anisotropy
 from dsph_explorer.models.halos import NFW, Zhao
 from dsph_explorer.models.tracers import Exponential, Plummer
@@ -183,32 +181,8 @@ def double(args):
         row(name, *jeans_row(some))
 
 
-def by_nautilus(two, model, priors):
-    rings, radius = two.rings, two.rings.radius_pc / two.members.stars.galaxy.half_light_pc
-    return sample_nested(
-        lambda samples: rings.ln_likelihood(model(samples, radius, rings.rms_kms)), priors, 0, discard_exploration=True
-    )
-
-
-def nautilus(_):
-    header("against nautilus", "ln B", "nautilus", "Γ", "nautilus", "largest shift of a median, σ")
-    cases = {
-        "simulated, two": de.find_members(de.simulate("sculptor", 1, populations=2, halo="core")),
-        "simulated, one with a gradient": de.find_members(de.simulate("sculptor", 1, metallicity_gradient=-0.2)),
-        **({"Sculptor": real_members("sculptor")} if CHEMISTRY.exists() else {}),
-    }
-    for name, members in cases.items():
-        ours = fit_populations(members)
-        two = by_nautilus(ours, mixtures.two_populations, mixtures.TWO_PRIORS)
-        one = by_nautilus(ours, mixtures.one_population, mixtures.ONE_PRIORS)
-        theirs = replace(ours, posterior=two, single=one)
-        pairs = [(ours.posterior.interval(parameter), two.interval(parameter)) for parameter in two.samples]
-        shift = max(abs(a.value - b.value) / ((b.high - b.low) / 2) for a, b in pairs)
-        row(name, *(f"{x:.2f}" for x in (ours.ln_bayes, theirs.ln_bayes, ours.slope, theirs.slope, shift)))
-
-
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (real, single, double, nautilus)}
+    studies = {study.__name__: study for study in (real, single, double)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--first-seed", type=int, default=50_000)
