@@ -188,7 +188,7 @@ def nautilus():
     cases = [read(DATA / f"epochs/{name}.csv") for name in ("grus_2_simon2020", "segue_1_simon2011", "carina_2_li2018")]
     for stars in [*cases, read(DATA / "census/stars/antlia_2.csv"), read(REAL_CATALOGUES / "sculptor.csv")]:
         fit = de.find_members(stars).joint
-        theirs = sample_nested(fit.model.ln_likelihood, fit.model.priors, seed=1, n_live=1000, n_networks=1)
+        theirs = sample_nested(fit.model.ln_likelihood, fit.model.priors, seed=1, n_live=1000, n_networks=0, n_eff=5000)
         off = {}
         for name in fit.model.priors:
             low, median, high = theirs.interval(name)
