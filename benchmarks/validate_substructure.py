@@ -2,7 +2,7 @@
 
     python benchmarks/validate_substructure.py [STUDY ...] [--seed N] [--scale X]
 
-The studies are alarms, power, real and confidence, which take about six minutes together, and nautilus.
+The studies are alarms, power, real and confidence, which take about five minutes together, and nautilus.
 """
 
 import argparse

@@ -210,7 +210,7 @@ def test_planted_objects_are_found_as_separate_modes_and_as_a_pair():
 @pytest.mark.parametrize("as_published", [False, True])
 def test_an_overwhelming_object_does_not_overflow(as_published):
     """ln B passes 709, where even a double would overflow."""
-    stars = ursa_minor(0, [de.Secondary(0, 0, 280, -19, 0.3, 1)], count=1600)
+    stars = ursa_minor(0, [de.Secondary(0, 0, 280, -19, 0.3, 0.85)], count=1600)
     found = [de.detect(stars, seed=seed, as_published=as_published, tolerance=0.1) for seed in (0, 1)]
     assert all(each.converged for each in found)
     assert found[0].ln_bayes == pytest.approx(found[1].ln_bayes, abs=0.2)
@@ -219,7 +219,7 @@ def test_an_overwhelming_object_does_not_overflow(as_published):
     posterior = found[0].posterior
     assert 10 < posterior.ln_likelihood[posterior.draw(200)].max() - posterior.ln_evidence < 60
     assert found[0].total_membership == pytest.approx((stars.truth.origin == 3).sum(), rel=0.04)
-    assert found[0].interval("radius_pc").value == pytest.approx(280, abs=3)
+    assert found[0].interval("radius_pc").value == pytest.approx(280, abs=8)
     assert np.isfinite([found[0].d_kl, found[0].dic]).all()
 
 

@@ -139,13 +139,13 @@ def test_mocks_finish_rank_what_is_shown_and_are_dropped_when_a_setting_changes(
 
 def test_a_nautilus_search_finishes_is_shown_and_is_dropped_when_a_setting_changes(monkeypatch):
     """With few live points and no networks, since its defaults take many minutes."""
-    quick = (("n_eff", 500), ("n_live", 300), ("n_networks", 0))
+    quick = (("n_eff", 1000), ("n_live", 500), ("n_networks", 0))
     whole = substructure._task
     monkeypatch.setattr(
         substructure, "_task", lambda label, spec, at: whole(label, replace(spec, sampler_options=quick), at)
     )
     explorer = de.Explorer(
-        "ursa_minor", simulated_stars=40, foreground_fraction=0, paper_objects=False,
+        "ursa_minor", simulated_stars=60, foreground_fraction=0, paper_objects=False,
         planted=[de.Secondary(0, 0, 250, 0, 1.5, 0.9)], search_x_pc=(-20, 20), search_y_pc=(-20, 20),
         search_radius_pc=(220, 280), search_fraction=(0.2, 0.9), cut=1,
     )  # fmt: skip
