@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 # Python's own is 5 ms. A slider's thread waits this long for a busy one each time it takes the lock back.
 SWITCH_INTERVAL_S = 0.001
+IS_GLIBC = platform.libc_ver()[0] == "glibc"
+# glibc gives threads up to eight heaps a core, each as large as its largest computation. -8 is mallopt's code.
+M_ARENA_MAX, HEAPS = -8, 1
 RELEASE_AFTER_S = 3.0
 # How long a closed tab's uploads wait for it to come back, as when a laptop has slept.
 KEEP_UPLOADS_S = 900.0
@@ -25,8 +28,10 @@ _tabs: dict[str, "Dashboard"] = {}
 
 @cache
 def tune_for_serving() -> None:
-    """Once in a server: keep threads from waiting on one another, and on the garbage collector."""
+    """Once in a server: shorten its threads' waits, and keep them from hoarding memory."""
     sys.setswitchinterval(SWITCH_INTERVAL_S)
+    if IS_GLIBC:
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, HEAPS)
     gc.freeze()  # the libraries' objects, which every full collection would otherwise walk through
 
 
@@ -64,5 +69,5 @@ def _release_memory_soon() -> None:
         gc.collect()
         ctypes.CDLL(None).malloc_trim(0)
 
-    if platform.libc_ver()[0] == "glibc" and _is_releasing.acquire(blocking=False):
+    if IS_GLIBC and _is_releasing.acquire(blocking=False):
         _later(RELEASE_AFTER_S, release)

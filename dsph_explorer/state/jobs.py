@@ -58,7 +58,7 @@ def _import_path() -> str:
 
 def _new_worker() -> subprocess.Popen[bytes]:
     command = [sys.executable, "-P", "-m", "dsph_explorer.state.worker"]
-    environment = os.environ | ONE_THREAD | {"PYTHONPATH": _import_path()}
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": _import_path(), "MALLOC_ARENA_MAX": "1"}
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
 
