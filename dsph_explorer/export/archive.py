@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import astropy.table
 
@@ -12,7 +13,7 @@ from dsph_explorer.plots import paper
 from dsph_explorer.plots.chart import Chart, Table
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 
-Content = bytes | str | Chart | Table | astropy.table.Table
+Content: TypeAlias = bytes | str | Chart | Table | astropy.table.Table
 
 
 def view_file(content: Chart | Table, kind: str) -> bytes:
