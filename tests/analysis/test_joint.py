@@ -14,6 +14,7 @@ from dsph_explorer.cli import main
 from dsph_explorer.data import sky
 from dsph_explorer.data.galaxy import get_galaxy
 from dsph_explorer.data.spectra import Spectra
+from dsph_explorer.inference.engine import sample_posterior
 from dsph_explorer.models.orbits import DUQUENNOY_MAYOR
 from dsph_explorer.storage import to_json
 from dsph_explorer.units import RADIANS_PER_ARCMIN
@@ -262,6 +263,15 @@ def test_a_host_that_a_cold_core_hides_is_warned_of():
     )
     assert "cold part of the galaxy" in de.find_members(stars).warnings[0]
     assert not de.find_members(de.simulate("ursa_minor", 0)).warnings
+
+
+def test_a_large_dwarfs_posterior_matches_the_general_samplers():
+    fit = de.find_members(de.simulate("carina", 1, n_stars=600)).joint
+    assert fit.model.is_flexible
+    other = sample_posterior(fit.model.ln_likelihood, fit.model.priors, 1)
+    for name in fit.model.priors:
+        low, median, high = other.interval(name)
+        assert fit.estimate(name).value == pytest.approx(median, abs=0.15 * (high - low) / 2), name
 
 
 def test_perspective_is_told_from_rotation():
