@@ -53,7 +53,7 @@ def settings() -> str:
 
 def gallery(folder: Path) -> str:
     lines = [
-        "# Gallery\n\nAll these stars are simulated; the census adds published values. `de.panel(name, explorer)` gives each plot live.\n"
+        "# Gallery\n\nThe stars are simulated; the census adds published values. `de.panel` gives each plot live.\n"
     ]
     for title, (choices, names) in GALLERY.items():
         snapshot = de.Explorer(**choices).snapshot()

@@ -22,7 +22,7 @@ def test_real_stars_count_as_simulated_once_an_object_is_planted():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_draws_and_says_that_it_is_simulated(page):
-    explorer = de.Explorer("ursa_minor", reveal=True)
+    explorer = de.Explorer("ursa_minor", reveal=True, simulated_epochs=3, simulated_proper_motions=True)
     explorer.pin()
     frame = make_frame(PAGES[page], explorer.snapshot())
     assert not frame.errors

@@ -17,7 +17,7 @@ from dsph_explorer.models.tracers import Plummer
 
 
 def mystery_galaxy(seed: int) -> Catalog:
-    """A made-up galaxy whose size, halo, orbits and contamination all follow from a student's seed.
+    """A made-up galaxy whose size, halo, orbits, binaries and foreground all follow from a student's seed.
 
     Parameters
     ----------
@@ -52,6 +52,8 @@ def mystery_galaxy(seed: int) -> Catalog:
         seed,
         model=default_model(hidden, halo_radii=core_radii, anisotropy=orbits),
         survey=SimulatedSurvey(1800, rng.uniform(0.1, 0.4), 5 * galaxy.half_light_arcmin),
+        # The range of the fractions that have been measured in dwarfs.
+        binary_fraction=rng.uniform(0.3, 0.8),
     )
     return replace(spec.run(hidden), galaxy=galaxy, p_member=None)
 

@@ -248,7 +248,7 @@ def _what_survives(document: Document, cases: list[_Case]) -> None:
         galaxy = replace(c.stars.galaxy.at_distance(c.paper.distance_kpc), luminosity_lsun=c.paper.luminosity_lsun)
         stars = replace(c.stars, galaxy=galaxy)
         pair = find_members(stars, "mixture"), find_members(stars, star_mass_msun=c.paper.star_masses_msun[1])
-        columns = [
+        columns: list[list[float]] = [
             [members.rms_kms for members in pair],
             [members.sigma_kms for members in pair],
             [fit_jeans(members, "mond", as_published=True).mass_to_light for members in pair],
