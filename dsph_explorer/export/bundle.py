@@ -27,7 +27,7 @@ from dsph_explorer.views.index import VIEWS, all_pages
 T = TypeVar("T")
 Files = dict[str, archive.Content]
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 SCRIPT = '''"""Makes this analysis again from settings.json, into regenerated.zip. It needs dsph_explorer."""
 
 from pathlib import Path

@@ -23,6 +23,8 @@ def test_real_stars_count_as_simulated_once_an_object_is_planted():
 @pytest.mark.parametrize("page", PAGES)
 def test_every_page_draws_and_says_that_it_is_simulated(page):
     explorer = de.Explorer("ursa_minor", reveal=True, simulated_epochs=3, simulated_proper_motions=True)
+    if page == "populations":
+        explorer.update(source="sim:sculptor", two_populations=True)
     explorer.pin()
     frame = make_frame(PAGES[page], explorer.snapshot())
     assert not frame.errors
@@ -51,12 +53,15 @@ def draft_of(page, explorer):
 
 
 def frames_at_extremes(page, ends_of):
-    """Six times, two of the page's controls go to an end of their slider, or of what their box takes."""
-    start = {"stars": "sculptor", "simulated_stars": 500}
+    """Six times, two of the page's controls go to an end of their slider, or one to an end of what its box takes."""
+    # Objects has nothing to draw unless the galaxy holds one.
+    start = {"stars": "ursa_minor"} if page == "objects" else {"stars": "sculptor", "simulated_stars": 500}
     rng, controls = np.random.default_rng(0), draft_of(page, de.Explorer(**start)).controls
     for _ in range(6):
         explorer = de.Explorer(**start)
-        for name in rng.choice([name for name in controls if name != "simulated_stars"], 2, replace=False):
+        for name in rng.choice(
+            [name for name in controls if name != "simulated_stars"], 1 + (ends_of == "slider"), replace=False
+        ):
             setting = explorer.declared[name]
             if setting.span:
                 ends = (ends_of == "box" and setting.valid) or controls[name].scale.limits

@@ -120,7 +120,7 @@ class Likelihoods(NamedTuple):
 def in_blocks(rows: Array | Floats) -> Floats:
     """From shape (..., samples) to the kernels' (blocks, ..., POINTS). The last sample fills the last block."""
     if spare := -rows.shape[-1] % POINTS:
-        rows = np.concatenate([rows, rows[..., -1:].repeat(spare, axis=-1)], axis=-1)
+        rows = np.concatenate([rows, rows[..., -1:].repeat(spare, axis=-1)], axis=-1, dtype=np.float32)
     split = rows.reshape(*rows.shape[:-1], rows.shape[-1] // POINTS, POINTS)
     return np.ascontiguousarray(split.transpose(rows.ndim - 1, *range(rows.ndim - 1), rows.ndim), np.float32)
 
