@@ -1,4 +1,4 @@
-"""A class follows the lab of docs/teaching.md on one `panel serve` on loopback. About three minutes.
+"""A class follows the lab of docs/teaching.md on one `panel serve` on loopback. About five minutes.
 
 `python benchmarks/classroom.py [STUDENTS]`. Each student has a seed of their own, and all arrive within 10 s. They load
 the page and speak its protocol as a browser does, but draw nothing, since their laptops would do that.

@@ -37,7 +37,7 @@ if __name__ == "__main__":
     timed("212 stars, first picture", first_picture, small, "30 ms")
     timed("212 stars, Plummer object", lambda stars: de.detect(stars, shape="plummer"), small[:4])
     timed("212 stars, 1000 mocks", de.calibrate, small[:1], "15 s")
-    timed("the lab's 200 mocks", lambda stars: de.calibrate(stars, n_mocks=200), [de.simulate("ursa_minor", 1)])
+    timed("the lab's 100 mocks", lambda stars: de.calibrate(stars, n_mocks=100), [de.simulate("ursa_minor", 1)])
     large = [
         de.simulate(galaxy, seed, n_stars=26_000, foreground_fraction=0.05, **options)
         for galaxy, options in (("fornax", {}), ("ursa_minor", {}), ("ursa_minor", {"objects": ()}))

@@ -16,8 +16,9 @@ from dsph_explorer.state.cache import WHILE_WAITING
 
 # Python's own code runs on one core at a time and only the kernels run beside it, so more lanes would gain little.
 LANES = min(max(os.cpu_count() or 2, 2), 4)
-# A turn falls one step in urgency after each of these amounts of processor time.
-FALLS_AFTER_S = (0.3, 4.0)
+# A turn falls one step in urgency after each of these amounts of processor time. The first is more than a new
+# posterior's draft costs on a busy machine, or a class's first pictures would queue behind its refinements.
+FALLS_AFTER_S = (0.8, 4.0)
 # After the last fall, long computations alternate in slices of this length.
 SLICE_S = 1.0
 # A turn that has not looked up for this long is compiling or reading a file, and no longer holds others back.

@@ -11,7 +11,6 @@ from dsph_explorer.models.parameters import Component, parameters_of
 from dsph_explorer.plots import mass as plots
 from dsph_explorer.plots.chart import BLUE, ORANGE, PINK, Chart, Table
 from dsph_explorer.state import mass
-from dsph_explorer.state import membership as membership_state
 from dsph_explorer.state.explorer import Explorer
 from dsph_explorer.state.settings.mass import registered_kinds, setting_names
 from dsph_explorer.state.snapshot import Snapshot
@@ -240,9 +239,7 @@ def applies(snapshot: Snapshot, only_held: bool = False) -> Mapping[Control, boo
         shown["beta_radius_pc"] = snapshot["beta_rise"] != 0
     has_mond = mass.has_mond(snapshot)
     mond: dict[Control, bool] = {"mass_to_light": has_mond, "mond": has_mond, "mond_beta": has_mond and shown["beta"]}
-    # Other methods have no star mass, so a slider would show one that is not in force.
-    caustics: dict[Control, bool] = {"star_mass_msun": membership_state.method(snapshot) == "caustic"}
-    return {**membership.applies(snapshot), **shown, **mond, **caustics}
+    return {**membership.applies(snapshot), **shown, **mond}
 
 
 def pages() -> dict[str, Page]:
@@ -259,7 +256,7 @@ def pages() -> dict[str, Page]:
                 Section("Halo", ["halo", *halo]),
                 Section("MOND", ["mass_to_light"]),
                 Section("Fits", [BEST_FIT, membership.PINNING, "as_published"]),
-                Section("Members", ["method", "star_mass_msun", "bins"], is_folded=True),
+                Section("Members", ["star_mass_msun", "method", "bins"]),
                 Section("More orbits", ["orbits", "beta_rise", "mond_beta"], is_folded=True),
                 Section("Light profile", ["tracer", *component_controls("tracer")], is_folded=True),
                 Section("More", ["chi2_of", "mond", *component_controls("mond")], is_folded=True),

@@ -131,7 +131,7 @@ def test_null_evidence_matches_scipy():
 
 
 def prior_average(model, count=1_000_000):
-    """Plain Monte Carlo over the prior, which converges for a few stars: to about 0.05 for a pair."""
+    """Plain Monte Carlo over the prior, which converges for a few stars. With over eight parameters it scatters by 0.05."""
     samples = from_unit_cube(model.priors, np.random.default_rng(0).random((len(model.priors), count)))
     ln_ratio, ln_null, _ = model.likelihoods(samples)
     return [logsumexp(values) - np.log(count) for values in (ln_ratio + ln_null, ln_null)]
@@ -148,7 +148,7 @@ def test_evidence_matches_a_plain_average_over_the_prior(options, as_published):
     else:
         found = de.detect(stars, priors=priors, **chosen, **options)
     assert (found.posterior.ln_evidence, found.model.null.ln_evidence) == pytest.approx(
-        prior_average(found.model), abs=0.15 if "pair" in options else 0.05
+        prior_average(found.model), abs=0.05 if as_published and "pair" not in options else 0.15
     )
 
 

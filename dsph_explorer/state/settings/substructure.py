@@ -90,8 +90,8 @@ class SubstructureSettings(SettingGroup):
     plant_shape = Setting[str]("Planted profile", "top_hat", "Its profile.", options=SHAPES)
     n_mocks = Setting[int](
         "Mocks",
-        200,
-        "200 can show a confidence of 99.5%. A paper needs 1000 or more.",
+        100,
+        "100 can show a confidence of 99%. A paper needs 1000 or more.",
         span=(50, 4000),
         valid=(1, 20_000),
         log=True,
