@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from dsph_explorer.blas import one_blas_thread
 from dsph_explorer.caching import cached
 from dsph_explorer.progress import OnProgress, ignore_progress
 
@@ -101,6 +102,11 @@ class Spec(Generic[Data, Result]):
 
     It holds models as classes or instances, not by their keys, since a user may define a key again.
     """
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "run" in vars(cls):
+            cls.run = one_blas_thread()(cls.run)  # type: ignore[method-assign]
 
     def run(self, data: Data, on_progress: OnProgress = ignore_progress) -> Result:
         """Do the analysis.

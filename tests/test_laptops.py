@@ -8,8 +8,10 @@ import sys
 import numba
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
+from threadpoolctl import threadpool_info, threadpool_limits
 
-import dsph_explorer.kernels  # noqa: F401
+import dsph_explorer as de
+import dsph_explorer.kernels
 from dsph_explorer.cli import main
 from dsph_explorer.summary import SPELLED
 
@@ -52,3 +54,15 @@ def test_lessons_are_copied_and_never_replace_a_file(tmp_path, capsys):
     assert capsys.readouterr().out.count("Kept") == count - 1
     with pytest.raises(SystemExit, match="is a file"):
         main(["lessons", str(edited)])
+
+
+def test_an_analysis_runs_on_one_blas_thread_and_gives_the_others_back():
+    def blas_threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    members, during = de.find_members(de.simulate("leo_2")), set()
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        de.fit_jeans(members, "nfw", on_progress=lambda _: during.update(blas_threads()))
+        assert during == ({1} if before else set())
+        assert blas_threads() == before
