@@ -88,12 +88,12 @@ class Warp:
         # The Cholesky factor of the Gram matrix writes each term as a sum of uncorrelated parts, the last its residual.
         scaled = terms * np.sqrt(weights)
         parts = np.linalg.cholesky(scaled @ scaled.T + np.diag(ridge))
-        own = np.arange(dimensions), linear
+        diagonal = np.arange(dimensions), linear
         kept = parts[linear]
         # Parts that chance could have made stay in the residual (a non-negative garrote), so few points cannot overfit.
-        scores = size * (kept / kept[own][:, None]) ** 2
+        scores = size * (kept / kept[diagonal][:, None]) ** 2
         kept *= np.minimum(LEAST_SIGNIFICANCE**2 / (scores + 1e-300), 1)
-        kept[:, 0], kept[own] = 0, parts[linear, linear]
+        kept[:, 0], kept[diagonal] = 0, parts[linear, linear]
         rows = solve_triangular(parts, kept.T, lower=True, trans="T", check_finite=False).T
         residuals = rows @ terms
         spread = np.sqrt(residuals**2 @ weights)[:, None] + 1e-12

@@ -83,18 +83,18 @@ def census_chart(points: Sequence[CensusPoint], quantity: str, against: str) -> 
     """
     everything, layers = _place(points, quantity, against), dict[str, Layer]()
     x_axis, y_axis = _widened(against, everything.x), _widened(quantity, everything.y)
-    own = _place(_of_kind(points, "measured", "simulated"), quantity, against)
+    users = _place(_of_kind(points, "measured", "simulated"), quantity, against)
     predicted = _place(_of_kind(points, "predicted"), quantity, against)
     if predicted.points:
         names = [f"{point.galaxy.name} (MOND)" for point in predicted.points]
         layers["mond"] = Points(predicted.x, predicted.y, GREEN, "MOND's prediction", "diamond", True, 6, names)
         # A thread from each of the user's galaxies down to its own prediction.
         at = {point.galaxy: y for point, y in zip(predicted.points, predicted.y, strict=True)}
-        ends = [at.get(point.galaxy, np.nan) for point in own.points]
-        layers["to mond"] = Line(*strokes((own.x, own.y), (own.x, ends)), GREEN, width=1, dash="dotted")
-    own_size = 10 if len(own.points) <= MOST_NAMES else 7
+        ends = [at.get(point.galaxy, np.nan) for point in users.points]
+        layers["to mond"] = Line(*strokes((users.x, users.y), (users.x, ends)), GREEN, width=1, dash="dotted")
+    users_size = 10 if len(users.points) <= MOST_NAMES else 7
     for kind, colour in COLOURS.items():
-        placed, size = _place(_of_kind(points, kind), quantity, against), 6 if kind == "published" else own_size
+        placed, size = _place(_of_kind(points, kind), quantity, against), 6 if kind == "published" else users_size
         bars = strokes((placed.x, np.maximum(placed.low, y_axis.low)), (placed.x, np.minimum(placed.high, y_axis.high)))
         layers[f"{kind} bars"] = Line(*bars, colour, width=1 if kind == "published" else 1.5)
         found, limits = ~placed.is_limit, placed.is_limit
@@ -114,9 +114,9 @@ def census_chart(points: Sequence[CensusPoint], quantity: str, against: str) -> 
             size + 3,
             _hover_names(placed, limits),
         )
-    named = slice(MOST_NAMES if len(own.points) <= MOST_NAMES else 1)
-    texts = [point.galaxy.name for point in own.points[named]]
-    layers["names"] = labels_beside(own.x[named], own.y[named], texts, x_axis, y_axis, layers)
+    named = slice(MOST_NAMES if len(users.points) <= MOST_NAMES else 1)
+    texts = [point.galaxy.name for point in users.points[named]]
+    layers["names"] = labels_beside(users.x[named], users.y[named], texts, x_axis, y_axis, layers)
     return Chart(f"{NAMES[quantity]} against {NAMES[against]}", x_axis, y_axis, layers)
 
 

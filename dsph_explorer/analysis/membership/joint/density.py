@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dsph_explorer.analysis.likelihood import ErrorKernels
+from dsph_explorer.analysis.threads import in_threads
 from dsph_explorer.kernels.elementary import Floats
 from dsph_explorer.kernels.joint import mixture_ln_likelihood
 from dsph_explorer.units import Array
+
+# Beyond this many stars, a batch of samples takes far longer than starting threads for it.
+MANY_STARS, SAMPLES_PER_THREAD = 5000, 32
 
 # Limits on a Gaussian's weight over the foreground's density, which keep single precision in range.
 HEIGHT_RANGE = (1e-8, 1e20)
@@ -111,10 +115,18 @@ class MemberDensity:
             Receives each star's odds of membership.
         """
         count, (gaussians, near), cores = (len(coefficients),), self.centred.shape, shape.variance.shape
-        return mixture_ln_likelihood(
-            self.ln_light, self.centred, self.height, self.variance, self.design, self.ln_radius,
+        by_star = self.ln_light, self.centred, self.height, self.variance, self.design, self.ln_radius
+        by_sample = (
             _single(central_odds, count), _single(falloff, count), _single(coefficients),
             _single(2 * shape.sigma_slope, cores), _single(shape.variance), _single(shape.share, cores),
             _single(shape.error_scale**2 - 1, count), _single(np.maximum(kind_weights, 1e-7), (*count, gaussians)),
-            np.empty((1, near), np.float32) if odds_out is None else odds_out,
         )  # fmt: skip
+
+        def of_samples(rows: slice) -> Array:
+            odds = np.empty((1, near), np.float32) if odds_out is None else odds_out[rows]
+            return mixture_ln_likelihood(*by_star, *(values[rows] for values in by_sample), odds)
+
+        # Samples are independent of one another, so sharing them among threads changes no digit.
+        size = SAMPLES_PER_THREAD if near > MANY_STARS else len(coefficients)
+        pieces = [slice(start, start + size) for start in range(0, len(coefficients), size)]
+        return np.concatenate(in_threads(of_samples, pieces, lambda: None))
