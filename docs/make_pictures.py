@@ -23,7 +23,7 @@ with running("-m", "dsph_explorer", "--no-browser", "--port", port, port=port), 
         tab = Tab(browser, f"http://localhost:{port}/?{query}")
         tab.settle()
         for value in values:
-            tab.type(slider, value)
+            tab.type(f"{slider} typed", value)
             tab.settle()
             tab.page.wait_for_timeout(500)
             frames.append(

@@ -131,7 +131,7 @@ def test_null_evidence_matches_scipy():
 
 
 def prior_average(model, count=1_000_000):
-    """Plain Monte Carlo over the prior, which converges for a few stars. With over eight parameters it scatters by 0.05."""
+    """Plain Monte Carlo over the prior, for a few stars. With over eight parameters it scatters by 0.05."""
     samples = from_unit_cube(model.priors, np.random.default_rng(0).random((len(model.priors), count)))
     ln_ratio, ln_null, _ = model.likelihoods(samples)
     return [logsumexp(values) - np.log(count) for values in (ln_ratio + ln_null, ln_null)]
