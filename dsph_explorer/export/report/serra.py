@@ -251,8 +251,8 @@ def _what_survives(document: Document, cases: list[_Case]) -> None:
         columns: list[list[float]] = [
             [members.rms_kms for members in pair],
             [members.sigma_kms for members in pair],
-            [fit_jeans(members, "mond", as_published=True).mass_to_light for members in pair],
-            [fit_jeans(members, "mond", tracer=c.paper.tracer).mass_to_light for members in pair],
+            [fit_jeans(members, "mond", as_published=True).intervals["mass_to_light"].value for members in pair],
+            [fit_jeans(members, "mond", tracer=c.paper.tracer).intervals["mass_to_light"].value for members in pair],
         ]
         falls.append([1 - after / before for before, after in columns])
         rows.append(
