@@ -10,7 +10,6 @@ from importlib.resources import files
 from typing import NamedTuple
 
 DATABASE = "Local Volume Database (Pace 2025, arXiv:2411.07424)"
-J_FACTOR_PAPER = "Pace & Strigari 2019"
 
 
 class Measured(NamedTuple):

@@ -25,11 +25,6 @@ def subject(scope: Scope, values: Mapping[str, Any], declared: Declared) -> str:
     return f"{source}{DRAW}{digest(drawn)[:8]}"
 
 
-def source_of(row: PutAside) -> str:
-    """The source that a choice was put aside for."""
-    return row.subject.partition(DRAW)[0] if sources.is_simulated(row.subject.partition(DRAW)[0]) else row.subject
-
-
 def apply(old: Mapping[str, Any], changes: Mapping[str, Any], declared: Declared) -> dict[str, Any]:
     """The values after `changes`, which have been checked.
 
