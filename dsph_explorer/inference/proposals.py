@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from dsph_explorer.inference.posterior import effective_size, ln_sum_exp, resample
+from dsph_explorer.inference.posterior import effective_size, resample
 from dsph_explorer.inference.priors import EDGE, to_normal
 from dsph_explorer.kernels import mixtures as kernels
 from dsph_explorer.units import Array, Indices
@@ -60,7 +60,7 @@ class Mixture:
         white = to_normal(spread - np.floor(spread)).reshape(dimensions, -1)
         component = np.searchsorted(np.cumsum(self.weights)[:-1], (shifts[0] + index).ravel() / count)
         normal = kernels.colour(white, component, self.means, self.factors)
-        ln_density = ln_sum_exp(kernels.ln_components(normal, self.weights, self.means, self.factors))
+        ln_density = kernels.ln_density(normal, self.weights, self.means, self.factors)
         return Draw(normal, ndtr(normal).clip(EDGE, 1 - EDGE), -0.5 * (normal**2).sum(axis=0) - ln_density)
 
     def refitted(self, normal: Array, weights: Array, heaviest: Indices, rng: np.random.Generator) -> "Mixture":

@@ -3,7 +3,10 @@
 import numpy as np
 
 from dsph_explorer.kernels import kernel, vector_kernel
+from dsph_explorer.kernels.elementary import exp32, log32
 from dsph_explorer.units import Array
+
+POINTS_IN_CACHE = 256
 
 
 @vector_kernel
@@ -28,6 +31,24 @@ def ln_components(points: Array, weights: Array, means: Array, factors: Array) -
             for i in range(count):
                 white[a, i] *= inverse
                 result[k, i] -= 0.5 * white[a, i] * white[a, i]
+    return result
+
+
+@vector_kernel
+def ln_density(points: Array, weights: Array, means: Array, factors: Array) -> Array:
+    """ln of the mixture's density, without the 2π. It is good to 3e-6."""
+    result = np.empty(points.shape[1])
+    for start in range(0, len(result), POINTS_IN_CACHE):
+        parts = ln_components(points[:, start : start + POINTS_IN_CACHE].copy(), weights, means, factors)
+        top, total = parts[0].copy(), np.zeros(parts.shape[1], np.float32)
+        for k in range(len(parts)):
+            for i in range(len(top)):
+                top[i] = max(top[i], parts[k, i])
+        for k in range(len(parts)):
+            for i in range(len(top)):
+                total[i] += exp32(np.float32(parts[k, i] - top[i]))
+        for i in range(len(top)):
+            result[start + i] = top[i] + log32(total[i])
     return result
 
 

@@ -23,9 +23,9 @@ from dsph_explorer.inference.nested import sample_nested
 from dsph_explorer.inference.posterior import Posterior, effective_size, ln_sum_exp
 from dsph_explorer.inference.priors import LogUniform, from_unit_cube
 from dsph_explorer.inference.proposals import Mixture
-from dsph_explorer.kernels import discs
-from dsph_explorer.kernels.discs import POINTS, RADII
-from dsph_explorer.kernels.elementary import Floats
+from dsph_explorer.kernels import discs, rings
+from dsph_explorer.kernels.elementary import POINTS, Floats
+from dsph_explorer.kernels.rings import RADII
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.units import Array, Indices
 
@@ -35,7 +35,7 @@ CENTRES = 128
 # as many centres: once more for each so many stars.
 MOST_CENTRE_FACTOR, STARS_PER_CENTRE_FACTOR = 12, 1500
 # Stars times blocks, for about 10 ms of work.
-STARS_PER_PIECE = 40_000
+STARS_PER_PIECE = 12_000
 # A smooth object's sample sums over nothing, so a round needs more of them, and fewer such rounds are allowed.
 SMOOTH_PER_REPLICATE, SMOOTH_COST = 1024, 8
 # ln(L / L0) travels with the samples under this name.
@@ -143,7 +143,7 @@ def _disc_density(priors: SearchPriors, unit: Array, radius_pc: Array) -> tuple[
     ranges = np.log(stand_in.high / stand_in.low) / np.log(most / least)
     ln_weight = np.log(ranges * (1 + stand_in_odds[:, None]) / (1 + actual_odds))
     allowed = (actual_odds >= odds(least)) & (actual_odds <= (np.inf if most == 1 else odds(most)))
-    return stand_in_odds / (np.pi * smallest_pc**2), np.where(allowed, ln_weight, discs.IMPOSSIBLE)
+    return stand_in_odds / (np.pi * smallest_pc**2), np.where(allowed, ln_weight, rings.IMPOSSIBLE)
 
 
 def _thinned(radii: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -160,7 +160,7 @@ def _thinned(radii: Array, count: int, rng: np.random.Generator) -> tuple[Array,
 
 
 class _DiscSums(NamedTuple):
-    """The outputs of `kernels.discs.sum_over_discs`."""
+    """The outputs of `kernels.rings.sum_over_discs`, and ln L0."""
 
     ln_sum: Array
     centre: Indices
@@ -251,15 +251,18 @@ class _DiscRounds(_Rounds):
         ln_weights = self.primary.weighed(ln_weights + ln_null, ln_null, samples)
         return Round(ln_weights, ln_ratio + ln_null, samples | {LN_RATIO: ln_ratio}, normal)
 
-    def _sum_over_discs(self, *by_block: Floats) -> _DiscSums:
+    def _sum_over_discs(self, primary: Floats, secondary: Floats, *trials: Floats) -> _DiscSums:
         """A long round goes in pieces, which threads share and between which it can be stopped."""
-        table, is_gaussian = self.model.host.table, self.model.host.is_gaussian
-        size = max(1, STARS_PER_PIECE // table.shape[1])
-        parts = in_threads(
-            lambda start: discs.sum_over_discs(table, *(rows[start : start + size] for rows in by_block), is_gaussian),
-            range(0, len(by_block[0]), size),
-            self._report,
-        )
+        stars, is_gaussian = self.model.host.table, self.model.host.is_gaussian
+        strip_size, size = rings.strip_size(stars.shape[1]), max(1, STARS_PER_PIECE // (stars.shape[1] + 500))
+
+        def piece(start: int) -> _DiscSums:
+            at = slice(start, start + size)
+            table, ln_null = discs.tabulate(stars, primary[at], secondary[at], strip_size, is_gaussian)
+            places = stars[discs.X], stars[discs.Y]
+            return _DiscSums(*rings.sum_over_discs(*places, strip_size, table, *(rows[at] for rows in trials)), ln_null)
+
+        parts = in_threads(piece, range(0, len(primary), size), self._report)
         return _DiscSums(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _mend_overlaps(self, samples: dict[str, Array], ln_weights: Array, ln_ratio: Array) -> tuple[Array, Array]:

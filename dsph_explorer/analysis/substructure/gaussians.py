@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsph_explorer.inference.posterior import effective_size, ln_sum_exp
+from dsph_explorer.inference.posterior import effective_size
 from dsph_explorer.kernels import mixtures as kernels
 from dsph_explorer.units import Array
 
@@ -141,5 +141,5 @@ def draw_mixture(parts: Sequence[tuple[float, Gaussian]], rng: np.random.Generat
     spread = (rng.random() + GOLDEN * np.arange(count // 2)) % 1
     component = np.searchsorted(np.cumsum(shares)[:-1], spread).repeat(2)
     normal = kernels.colour(white, component, means, factors)
-    ln_density = ln_sum_exp(kernels.ln_components(normal, shares, means, factors))
+    ln_density = kernels.ln_density(normal, shares, means, factors)
     return normal, -0.5 * (normal**2).sum(axis=0) - ln_density

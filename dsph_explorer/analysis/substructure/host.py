@@ -25,9 +25,8 @@ from dsph_explorer.analysis.substructure.stars import SearchStars
 from dsph_explorer.analysis.threads import in_threads
 from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.priors import Normal, Prior, to_normal
-from dsph_explorer.kernels import discs
-from dsph_explorer.kernels.discs import POINTS
-from dsph_explorer.kernels.elementary import Floats
+from dsph_explorer.kernels import discs, rings
+from dsph_explorer.kernels.elementary import POINTS, Floats
 from dsph_explorer.units import Array, Indices
 
 Samples = Mapping[str, Array]
@@ -164,7 +163,7 @@ class Host:
     origin_kms, rms_kms : float
         The real members' mean and rms. Kernels work in single precision, so they take velocities from that mean.
     order : ndarray of int
-        The stars by rising x, as the kernels need them.
+        The stars in the order that the kernels need.
     surface_density : ndarray, shape (stars,)
         The share of the primary's stars per square parsec.
     """
@@ -212,7 +211,7 @@ class Host:
             priors["wings_trend"] = Normal(departures.wings_trend)
         return cls(
             *(stars, stars.v_kms, stars.err_kms, limits, priors, flow, spread, origin_kms, rms_kms),
-            *(np.argsort(stars.x_pc), stars.frame.primary_density(stars.x_pc, stars.y_pc)),
+            *(rings.in_strips(stars.x_pc, stars.y_pc), stars.frame.primary_density(stars.x_pc, stars.y_pc)),
         )
 
     @property

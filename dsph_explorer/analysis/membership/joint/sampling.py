@@ -99,7 +99,7 @@ def sample(evaluate: Evaluate, first: Mixture, seed: int, is_cheap: bool) -> Ite
     proposal, count = first, FIRST_ROUND
 
     def ln_density(at: Array, drawn: int, mixture: Mixture) -> Array:
-        return ln_sum_exp(kernels.ln_components(at, drawn * mixture.weights, mixture.means, mixture.factors))
+        return kernels.ln_density(at, drawn * mixture.weights, mixture.means, mixture.factors)
 
     while True:
         new = proposal.draw(rng, 1, count).normal
