@@ -13,13 +13,15 @@ from pathlib import Path
 import numpy as np
 from common import paper_sized, row
 from mocks import FAMILIES
-from scipy.stats import kstest
+from scipy.special import logsumexp
+from scipy.stats import kstest, multivariate_t, norm
 
 import dsph_explorer as de
 from dsph_explorer.analysis.substructure.injections import DETECTED_LN_BAYES
 from dsph_explorer.analysis.substructure.result import STATISTICS
 from dsph_explorer.data.frame import Frame
 from dsph_explorer.data.planting import PACE_OBJECTS
+from dsph_explorer.inference.priors import EDGE, from_unit_cube, to_normal
 
 
 def with_rotation(stars, rng):
@@ -137,28 +139,45 @@ def confidence(seed, scale):
         row(kind, count, *tests, f"{(levels['ln_bayes'] > 0.95).mean():.1%}")
 
 
+def plain_ln_bayes(found, draws=1_000_000):
+    """Importance sampling of the plain likelihood from one Student's t, placed on the posterior."""
+    priors, weights = found.model.priors, found.posterior.weights
+    normal = np.array([to_normal(prior.to_unit(found.posterior.samples[name])) for name, prior in priors.items()])
+    proposal = multivariate_t(normal @ weights, 1.2 * np.cov(normal, aweights=weights), df=6, seed=0)
+    points = proposal.rvs(draws)
+    ln_likelihood = found.model.ln_likelihood(from_unit_cube(priors, norm.cdf(points.T).clip(EDGE, 1 - EDGE)))
+    ln_weights = ln_likelihood + norm.logpdf(points).sum(axis=1) - proposal.logpdf(points)
+    return logsumexp(ln_weights) - np.log(draws) - found.model.null.ln_evidence
+
+
 def nautilus(seed, scale):
-    """In 20 dimensions the whole field takes nautilus hours, so the object's place and size are confined."""
-    header("case", "stars", "fast", "nautilus", "difference")
+    """In 20 dimensions the whole field takes nautilus hours, so the object's place and size are confined.
+
+    Without neural networks it never leaves the null's plateau for the last case's narrow peak, so that case has them.
+    """
+    header("case", "stars", "fast", "nautilus", "difference", "plain importance sampling")
     cold, rng = de.Secondary(100, -20, 150, 0, 2, 0.8), np.random.default_rng(seed)
-    rotating = with_rotation(FAMILIES["core_radial"].draw(seed, 250), rng)
+    rotating = de.plant(with_rotation(FAMILIES["core_radial"].draw(seed, 250), rng), replace(cold, v_offset_kms=-15))
+    near_kms = rotating.truth.v_sys_kms - 15
+    moving = {"v_secondary_kms": (near_kms - 5, near_kms + 5), "sigma_secondary_kms": (0, 6), "fraction": (0.1, 0.9)}
     cases = {
         "no object": (paper_sized(seed, ()), cold, {}),
         "a cold object, Cut 1": (paper_sized(seed, [cold]), cold, {"cut": 1}),
         "the paper's two objects": (paper_sized(seed + 1), PACE_OBJECTS[1], {}),
         "a Plummer object, perspective": (paper_sized(seed, [cold]), cold, {"shape": "plummer", "perspective": True}),
-        "radial, rotating, foreground": (de.plant(rotating, replace(cold, v_offset_kms=-15)), cold, {}),
+        "radial, rotating, foreground": (rotating, cold, {"priors": moving}),
+        "the same, with Cut 2's velocities": (rotating, cold, {}),
     }
-    sampler = {"n_live": round(400 * scale), "n_networks": 0, "n_eff": 2500}
-    for name, (stars, near, options) in cases.items():
+    samplers = 5 * [{"n_live": round(400 * scale), "n_networks": 0, "n_eff": 2500}]
+    samplers += [{"n_live": round(1000 * scale), "n_networks": 1}]
+    for (name, (stars, near, options)), sampler in zip(cases.items(), samplers, strict=True):
         box = {"x_pc": (near.x_pc - 50, near.x_pc + 50), "y_pc": (near.y_pc - 50, near.y_pc + 50)}
-        options["priors"] = box | {"radius_pc": (near.radius_pc / 2, 300), "fraction": (0.01, 0.9)}
-        fast, slow = (
-            de.detect(stars, **options),
-            de.detect(stars, engine="nautilus", sampler_options=sampler, **options),
-        )
+        sizes = {"radius_pc": (near.radius_pc / 2, 300), "fraction": (0.01, 0.9)}
+        options["priors"] = box | sizes | options.get("priors", {})
+        fast = de.detect(stars, **options)
+        slow = de.detect(stars, engine="nautilus", sampler_options=sampler, **options)
         texts = (f"{each.ln_bayes:.2f} ± {each.ln_bayes_err:.2f}" for each in (fast, slow))
-        row(name, len(stars), *texts, f"{fast.ln_bayes - slow.ln_bayes:+.2f}")
+        row(name, len(stars), *texts, f"{fast.ln_bayes - slow.ln_bayes:+.2f}", f"{plain_ln_bayes(fast):.2f}")
 
 
 if __name__ == "__main__":

@@ -1,47 +1,109 @@
 """Adaptive importance sampling that refines until the error on the evidence is met.
 
-Each round is a set of independent replicates from proposals fitted to the round before. Only the last round
-counts, so adaptation cannot bias it, and the scatter of its replicates gives the error.
+Each round is a set of independent replicates from proposals fitted to the rounds before, and the scatter of the
+replicates gives the error. Rounds are pooled for as long as that adds effective samples, so one with a wild weight is
+given up as soon as the next has explored the place.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from dsph_explorer.errors import InputError
 from dsph_explorer.inference.posterior import Posterior, effective_size, resample
 from dsph_explorer.inference.proposals import Mixture
-from dsph_explorer.units import Array
+from dsph_explorer.units import Array, Indices
 
 # Enough for their scatter to give an error, and few enough for each to be evenly spread.
 REPLICATES = 16
 # Student's t for 15 degrees of freedom: errors are 95% bounds.
 STANDARD_ERRORS = 2.13
-# A backstop: the limit on effort normally ends a run long before.
-MOST_ROUNDS = 40
-# How many of a round's heaviest points are followed up in the next.
+# The work in all, in units of the most for one round; and a backstop, which that limit normally comes long before.
+MOST_FULL_ROUNDS, MOST_ROUNDS = 4, 40
+# How many of the heaviest points are followed up in the next round.
 SPOTS = 6
+# A sample belongs to a mode if the posterior there is e to this power denser than the reference.
+LN_MODE_CONTRAST = 2.0
+# The least and the most of a proposal that goes to the modes. The rest stays on the first, so that none is lost.
+MODE_SHARES = 0.3, 0.88
+# A round with fewer effective samples only teaches, and is not pooled.
+FEWEST_TO_POOL = 30
+# The effective share of a round's samples beyond which adapting has little more to give.
+GOOD_EFFICIENCY = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Round:
-    """One round's samples, in replicate order.
+    """Samples in replicate order.
 
     Attributes
     ----------
     ln_weights, ln_likelihood : ndarray, shape (samples,)
         The mean of exp(ln_weights) estimates the evidence.
+    ln_reference_weights : ndarray, shape (samples,)
+        The weights that the same samples would have if drawn from a reference, such as the prior, which the first
+        proposals cover.
     samples : dict of str to ndarray
     normal : sequence of ndarray, each of shape (dimensions, samples)
-        The same samples in each proposal's own space.
+        The same samples in each proposal's own space. More may follow, for the next round's own use.
     """
 
     ln_weights: Array
     ln_likelihood: Array
+    ln_reference_weights: Array
     samples: dict[str, Array]
     normal: Sequence[Array]
+
+    def __len__(self) -> int:
+        return len(self.ln_weights)
+
+    @cached_property
+    def weights(self) -> Array:
+        """The weights, which sum to one."""
+        weights = np.exp(self.ln_weights - self.ln_weights.max())
+        return weights / weights.sum()
+
+    def joined(self, other: "Round") -> "Round":
+        """Both rounds as one, replicate by replicate."""
+
+        def both(ours: Array, theirs: Array) -> Array:
+            rows = ours.shape[:-1]
+            by_replicate = [each.reshape(*rows, REPLICATES, -1) for each in (ours, theirs)]
+            return np.concatenate(by_replicate, axis=-1).reshape(*rows, -1)
+
+        return Round(
+            both(self.ln_weights, other.ln_weights),
+            both(self.ln_likelihood, other.ln_likelihood),
+            both(self.ln_reference_weights, other.ln_reference_weights),
+            {name: both(values, other.samples[name]) for name, values in self.samples.items()},
+            [both(ours, theirs) for ours, theirs in zip(self.normal, other.normal, strict=True)],
+        )
+
+
+class Lesson(NamedTuple):
+    """What the samples so far say of the posterior's modes. The rest of it is left to the first proposals.
+
+    Attributes
+    ----------
+    drawn : Round
+    weights : ndarray
+        Of its samples within the modes, raised to `power` so that enough count to fit a proposal to. They sum to one.
+    power : float
+    spots : ndarray of int
+        The samples that add most to the variance.
+    share : float
+        How much of the next round the modes should have.
+    """
+
+    drawn: Round
+    weights: Array
+    power: float
+    spots: Indices
+    share: float
 
 
 @dataclass(frozen=True)
@@ -59,7 +121,7 @@ class Goal:
     fewest_rounds : int
         Rounds before any result is believed; a narrow mode can need them to show itself.
     kept_share : float
-        The share of a round that the next proposal is fitted to. More is slower, but keeps narrow modes alive.
+        The share of the modes' samples that the next proposal is fitted to. More is slower, but keeps narrow ones.
     """
 
     tolerance: float
@@ -69,7 +131,7 @@ class Goal:
     kept_share: float = 1 / 24
 
 
-DrawRound = Callable[[Sequence[Mixture], int, np.random.Generator], Round]
+DrawRound = Callable[[Sequence[Mixture], Lesson | None, int, np.random.Generator], Round]
 
 
 def _tempered(ln_weights: Array, wanted_size: float) -> tuple[Array, float]:
@@ -82,6 +144,25 @@ def _tempered(ln_weights: Array, wanted_size: float) -> tuple[Array, float]:
     return weights / weights.sum(), power
 
 
+def _lesson(drawn: Round, ln_evidence: float, fewest: int, kept_share: float) -> Lesson:
+    ln_modes = drawn.ln_weights - np.logaddexp(0, LN_MODE_CONTRAST + ln_evidence - drawn.ln_reference_weights)
+    mass = min(float(np.exp(ln_modes - ln_evidence).mean()), 1)
+    variances = np.exp(2 * (ln_modes - ln_modes.max()))
+    weights, power = _tempered(ln_modes, max(fewest, kept_share * mass * len(drawn)))
+    # Where several proposals must all hit a mode, the least variance comes from shares more even than the masses.
+    share = float(np.clip(mass**0.6 / (mass**0.6 + (1 - mass) ** 0.6), *MODE_SHARES))
+    return Lesson(drawn, weights, power, resample(variances / variances.sum(), SPOTS), share)
+
+
+def _estimate(drawn: Round, goal: Goal) -> tuple[float, float, float]:
+    """ln Z, its error, and how many times as many such samples the goal needs."""
+    top = drawn.ln_weights.max()
+    evidences = np.exp(drawn.ln_weights - top).reshape(REPLICATES, -1).mean(axis=1)
+    error = float(STANDARD_ERRORS * evidences.std(ddof=1) / np.sqrt(REPLICATES) / evidences.mean())
+    shortfall = max((error / goal.tolerance) ** 2, goal.effective_samples / effective_size(drawn.weights))
+    return float(top + np.log(evidences.mean())), error, shortfall
+
+
 def refine(
     draw_round: DrawRound, first: Sequence[Mixture], goal: Goal, seed: int | Sequence[int]
 ) -> Iterator[Posterior]:
@@ -90,7 +171,8 @@ def refine(
     Parameters
     ----------
     draw_round : callable
-        Takes the proposals, the effort and a random generator, and gives a `Round`.
+        Takes the proposals, the `Lesson` that they were fitted to, the effort and a random generator, and gives a
+        `Round`.
     first : sequence of Mixture
         The first round's proposals: one for each block of parameters that is drawn on its own.
     goal : Goal
@@ -101,38 +183,39 @@ def refine(
     Posterior
         One a round.
     """
-    rng, proposals = np.random.default_rng(seed), first
-    effort, best_progress, tries_at_most, found_any = 1, 0.0, 0, False
-    dimensions = max(proposal.means.shape[1] for proposal in first)
+    rng, proposals, dimensions = np.random.default_rng(seed), first, max(each.means.shape[1] for each in first)
+    lesson: Lesson | None = None
+    pool: Round | None = None
+    effort, spent, best_progress, highest = 1, 0, 0.0, -np.inf
     for number in range(1, MOST_ROUNDS + 1):
-        drawn = draw_round(proposals, effort, rng)
-        top = drawn.ln_weights.max()
-        if not np.isfinite(top):
+        drawn = latest = draw_round(proposals, lesson, effort, rng)
+        if not np.isfinite(latest.ln_weights.max()):
             if effort == goal.most_effort:
                 break
             effort = min(4 * effort, goal.most_effort)
             continue
-        weights, found_any = np.exp(drawn.ln_weights - top), True
-        evidences, size = weights.reshape(REPLICATES, -1).mean(axis=1), effective_size(weights)
-        error = STANDARD_ERRORS * evidences.std(ddof=1) / np.sqrt(REPLICATES) / evidences.mean()
-        shortfall = max((error / goal.tolerance) ** 2, goal.effective_samples / size)
-        converged = bool(shortfall <= 1 and number >= goal.fewest_rounds)
-        ln_evidence = float(top + np.log(evidences.mean()))
-        yield Posterior(drawn.samples, drawn.ln_weights, drawn.ln_likelihood, ln_evidence, float(error), converged)
-        tries_at_most += effort == goal.most_effort
-        if converged or tries_at_most == 3:
+        size, spent = effective_size(latest.weights), spent + effort
+        if pool is not None and effective_size((both := pool.joined(latest)).weights) > size:
+            drawn = both
+        ln_evidence, error, shortfall = _estimate(drawn, goal)
+        converged = shortfall <= 1 and number >= goal.fewest_rounds
+        yield Posterior(drawn.samples, drawn.ln_weights, drawn.ln_likelihood, ln_evidence, error, converged)
+        if converged or spent >= MOST_FULL_ROUNDS * goal.most_effort:
             return
-        heaviest = resample(weights**2 / (weights**2).sum(), SPOTS)  # by their share of the variance
-        weights, power = _tempered(drawn.ln_weights, max(8 * dimensions, len(weights) * goal.kept_share))
-        pairs = zip(first, drawn.normal, strict=True)
-        proposals = [start.refitted(normal, weights, heaviest, rng) for start, normal in pairs]
+        # The first round is never pooled: one that has missed a mode looks all the more precise.
+        pool = drawn if lesson and effective_size(drawn.weights) >= FEWEST_TO_POOL else None
+        lesson = _lesson(drawn, ln_evidence, 8 * dimensions, goal.kept_share)
+        proposals = [
+            start.refitted(normal, lesson.weights, lesson.spots, lesson.share, rng)
+            for start, normal in zip(first, drawn.normal, strict=False)
+        ]
         # Small rounds are the cheapest way to learn, so spend more only once they stop teaching.
-        progress = size / len(weights) * power
-        if progress < 1.5 * best_progress or progress > 0.25:
-            growth = np.clip(1.4 * shortfall, 1, 8 if power == 1 else 2)
-            effort = min(int(np.ceil(effort * growth)), goal.most_effort)
-        best_progress = max(best_progress, progress)
-    if not found_any:
+        is_good, progress = size / len(latest) > GOOD_EFFICIENCY, size / len(latest) * lesson.power
+        if is_good or (progress < 1.5 * best_progress and ln_evidence < highest + 0.5):
+            wanted = effort * len(drawn) / len(latest) * (1.25 * shortfall - (pool is not None))
+            effort = int(np.ceil(np.clip(wanted, 1, min((4 if is_good else 2) * effort, goal.most_effort))))
+        best_progress, highest = max(best_progress, progress), max(highest, ln_evidence)
+    if lesson is None:
         raise InputError("Nothing that the priors allow can produce these data. Widen the priors.")
 
 

@@ -13,9 +13,9 @@ from dsph_explorer.units import Array, Indices
 
 # Steps of an evenly spread (Kronecker) sequence; a random shift makes each copy of it unbiased.
 SEQUENCE_STEPS = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71]) % 1
-# Shares of a refitted proposal: the fit, a widened copy for the tails, spots, and the first so no mode is lost.
-CORE_SHARE, TAIL_SHARE, SPOT_SHARE, FIRST_SHARE = 0.52, 0.16, 0.2, 0.12
-CORE_WIDENING, TAIL_WIDENING = 1.05, 1.8
+# Shares of what is fitted: the fit itself, a widened copy for the tails, and spots.
+CORE_SHARE, TAIL_SHARE, SPOT_SHARE = 0.59, 0.18, 0.23
+CORE_WIDENING, TAIL_WIDENING, FAR_WIDENING = 1.05, 1.8, 4.0
 MOST_COMPONENTS, MOST_FITTED_POINTS = 6, 1024
 
 
@@ -40,12 +40,15 @@ class Mixture:
         The Cholesky factors of the covariances.
     spot_width : float
         The width of the spots that `refitted` adds, over that of all the points.
+    far_share : float
+        The share of what it fits that goes to a far wider Gaussian, to find modes near the known ones.
     """
 
     weights: Array
     means: Array
     factors: Array
     spot_width: float = 0.4
+    far_share: float = 0.03
 
     @classmethod
     def prior(cls, dimensions: int) -> "Mixture":
@@ -63,7 +66,9 @@ class Mixture:
         ln_density = kernels.ln_density(normal, self.weights, self.means, self.factors)
         return Draw(normal, ndtr(normal).clip(EDGE, 1 - EDGE), -0.5 * (normal**2).sum(axis=0) - ln_density)
 
-    def refitted(self, normal: Array, weights: Array, heaviest: Indices, rng: np.random.Generator) -> "Mixture":
+    def refitted(
+        self, normal: Array, weights: Array, heaviest: Indices, share: float, rng: np.random.Generator
+    ) -> "Mixture":
         """A proposal fitted to weighted points, with this one kept as its safety net.
 
         The `heaviest` points each get a spot of their own, since a lone heavy point may be all that has been seen
@@ -75,20 +80,29 @@ class Mixture:
         weights : ndarray, shape (points,)
             They sum to one.
         heaviest : ndarray of int
+        share : float
+            How much of the proposal is new.
         rng : numpy.random.Generator
         """
         picks, repeats = np.unique(resample(weights, MOST_FITTED_POINTS), return_counts=True)
         points, size = np.ascontiguousarray(normal[:, picks]), min(effective_size(weights), len(picks))
         weight = repeats * (size / MOST_FITTED_POINTS)
-        centred = points - (points * weight).sum(axis=1, keepdims=True) / size
-        variance = (centred**2 * weight).sum(axis=1) / size + 1e-2 / size**2
+        mean = points @ weight / size
+        covariance = (points - mean[:, None]) * weight @ (points - mean[:, None]).T / size
+        variance = np.diag(covariance) + 1e-2 / size**2
         components = int(np.clip(size / (8 * len(points)), 1, MOST_COMPONENTS))
         seeds = rng.choice(len(picks), components, replace=False, p=repeats / repeats.sum())
         shares, means, factors = kernels.fit(points, weight, seeds, 0.1 * variance, 2.0, 8)
-        shares = shares / shares.sum()
-        spot, each = np.diag(self.spot_width * np.sqrt(variance)), np.ones(len(heaviest)) / len(heaviest)
-        return Mixture(
-            np.concatenate([CORE_SHARE * shares, TAIL_SHARE * shares, SPOT_SHARE * each, FIRST_SHARE * self.weights]),
-            np.concatenate([means, means, normal[:, heaviest].T, self.means]),
-            np.concatenate([CORE_WIDENING * factors, TAIL_WIDENING * factors, [spot] * len(each), self.factors]),
-        )
+        fitted = share * (1 - self.far_share)
+        shares, each = fitted * shares / shares.sum(), np.full(len(heaviest), fitted / len(heaviest))
+        spot = np.diag(self.spot_width * np.sqrt(variance))
+        far = np.linalg.cholesky(covariance + np.diag(0.05 * variance))
+        parts = [
+            (CORE_SHARE * shares, means, CORE_WIDENING * factors),
+            (TAIL_SHARE * shares, means, TAIL_WIDENING * factors),
+            (SPOT_SHARE * each, normal[:, heaviest].T, [spot] * len(each)),
+            ([share * self.far_share], [mean], [FAR_WIDENING * far]),
+            ((1 - share) * self.weights, self.means, self.factors),
+        ]
+        all_weights, all_means, all_factors = map(np.concatenate, zip(*parts, strict=True))
+        return Mixture(all_weights, all_means, all_factors)

@@ -134,8 +134,8 @@ def _sum_block(
             scale[p] = top[p]
         for p in range(POINTS):  # reservoir sampling: keep this centre with the chance of its share so far
             draw = chance[p] + shift
-            draw -= float32(draw >= 1)
-            chosen[p] = float32(c) if draw * total[p] < here[p] else chosen[p]
+            draw = float32(1) + float32(draw >= 1) - draw  # never 0, which would keep a centre that has no share
+            chosen[p] = float32(c) if draw * total[p] <= here[p] else chosen[p]
         for k in range(radii):
             for p in range(POINTS):
                 new, old = ln_disc[k, p], ln_kept[k, p]  # both are read first, or the loop does not vectorise

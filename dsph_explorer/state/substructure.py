@@ -13,15 +13,7 @@ from dsph_explorer.analysis.substructure.modes import Mode
 from dsph_explorer.analysis.substructure.recipe import search_recipe
 from dsph_explorer.analysis.substructure.result import WEAK_LN_BAYES, Detection
 from dsph_explorer.analysis.substructure.search import PARAMETER_CAPTIONS, SearchPriors
-from dsph_explorer.analysis.substructure.spec import (
-    MANY_STARS,
-    Centre,
-    ModesSpec,
-    PairSpec,
-    SearchSpec,
-    centres_of,
-    named_limits,
-)
+from dsph_explorer.analysis.substructure.spec import Centre, ModesSpec, PairSpec, SearchSpec, centres_of, named_limits
 from dsph_explorer.analysis.substructure.stars import SearchStars, uncut_spec
 from dsph_explorer.data.catalog import Catalog
 from dsph_explorer.data.planting import Secondary, plant
@@ -34,7 +26,7 @@ from dsph_explorer.state.snapshot import Snapshot
 
 # A round with fewer effective samples than this would draw as a few spikes. Among many stars a round takes so long
 # that the first is drawn anyway.
-DRAFT_SAMPLES = 10
+DRAFT_SAMPLES, MANY_STARS = 10, 5000
 # The settings of each box's centre.
 BOXES = (("box_x1_pc", "box_y1_pc"), ("box_x2_pc", "box_y2_pc"))
 

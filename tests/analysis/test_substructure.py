@@ -71,10 +71,12 @@ def test_reference_posteriors_from_nautilus(reference, name, cut, statistics, me
     [(2, (12.555518, 24.473246, -30.008331, 39.600870)), (1, (0.229509, 1.692357, -9.843176, 5.346377))],
 )
 def test_as_published_repeats_the_first_release(reference, cut, released):
-    """To the integration error: another CPU rounds otherwise, which can send the sampler down another path."""
-    found = de.detect(reference("two_objects"), cut, as_published=True)
-    assert found.ln_bayes == pytest.approx(released[0], abs=0.06)
-    assert (found.d_kl, found.dic, found.total_membership) == pytest.approx(released[1:], rel=0.03, abs=0.6)
+    """To the integration error. Where ln B is near 0, one seed's DIC and membership scatter by 0.8."""
+    stars, names = reference("two_objects"), ("ln_bayes", "d_kl", "dic", "total_membership")
+    found = [de.detect(stars, cut, seed, as_published=True) for seed in range(16)]
+    means = np.mean([[getattr(each, name) for name in names] for each in found], axis=0)
+    assert means[0] == pytest.approx(released[0], abs=0.06)
+    assert means[1:] == pytest.approx(released[1:], rel=0.03, abs=0.6)
 
 
 def test_real_ursa_minor_shows_nothing(real):
@@ -108,7 +110,7 @@ def test_the_error_on_d_kl_is_its_scatter_between_seeds():
 def test_a_round_in_pieces_gives_the_same_digits_and_can_be_stopped(monkeypatch):
     stars, heard = ursa_minor(), []
     whole = de.detect(stars)
-    monkeypatch.setattr("dsph_explorer.analysis.substructure.engines.STARS_PER_PIECE", 700)
+    monkeypatch.setattr("dsph_explorer.analysis.substructure.top_hats.STARS_PER_PIECE", 700)
     assert np.array_equal(de.detect(stars).posterior.ln_weights, whole.posterior.ln_weights)
 
     def stop(progress):

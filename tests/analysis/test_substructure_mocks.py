@@ -11,6 +11,7 @@ from scipy.stats import kstest
 
 import dsph_explorer as de
 from dsph_explorer.analysis.substructure.mocks import Mocks
+from dsph_explorer.analysis.substructure.recipe import PACE_RECIPE
 from dsph_explorer.analysis.substructure.spec import SearchSpec
 from dsph_explorer.cli import main
 
@@ -102,9 +103,8 @@ def test_mocks_keep_the_gradient_and_the_foreground_but_not_the_object(kind):
     search = SearchSpec()
     mocks = Mocks(search, search.model(stars), kind)
     searched, drawn = mocks.model.stars, np.array([mocks.catalogue(index).v_kms for index in range(150)])
-    is_inner = np.hypot(searched.x_pc, 2 * searched.y_pc) < 700
-    slope = np.polyfit(searched.x_pc[is_inner] / 1000, np.median(drawn, axis=0)[is_inner], 1)[0]
-    members = is_inner & searched.is_member
+    members = (np.hypot(searched.x_pc, 2 * searched.y_pc) < 700) & searched.is_member
+    slope = np.polyfit(searched.x_pc[members] / 1000, np.median(drawn, axis=0)[members], 1)[0]
     assert 8 < slope == pytest.approx(np.polyfit(searched.x_pc[members] / 1000, searched.v_kms[members], 1)[0], rel=0.3)
     far_share = [np.mean(np.abs(v_kms + 247) > 50) for v_kms in (drawn, searched.v_kms)]
     assert far_share[0] == pytest.approx(far_share[1], rel=0.3)
@@ -146,8 +146,10 @@ def stored_ln_bayes(path):
     return [row[3] for row in json.loads(path.read_text().splitlines()[1]).values()]
 
 
-@pytest.mark.parametrize("galaxy", ["ursa_minor", "draco"])
-def test_a_checkpoint_of_the_first_release_resumes_whole(galaxy, tmp_path):
+@pytest.mark.parametrize(
+    ("galaxy", "released_kms"), [("ursa_minor", [-254.0983, -241.3762]), ("draco", [-300.1981, -287.4763])]
+)
+def test_a_checkpoint_of_the_first_release_resumes_whole(galaxy, released_kms, tmp_path):
     path, stars = Path(shutil.copy(FIXTURES / f"mocks_0.1.0_{galaxy}.jsonl", tmp_path)), spiral(galaxy)
     stored, kept = stored_ln_bayes(path), path.read_bytes()
     with pytest.raises(de.InputError, match="as_published=True"):
@@ -159,8 +161,10 @@ def test_a_checkpoint_of_the_first_release_resumes_whole(galaxy, tmp_path):
         resumed = de.calibrate(stars, n_mocks=15, checkpoint=path, as_published=True)
         assert resumed.ln_bayes[:10].tolist() == stored
         assert list(json.loads(path.read_bytes().removeprefix(kept))) == ["10", "11", "12", "13", "14"]
-    # Today's mocks are the same mocks.
-    assert de.calibrate(stars, n_mocks=10, as_published=True).ln_bayes == pytest.approx(stored, abs=0.02)
+    # Today's mocks have the velocities that the release drew, and its ln B to the error of integrating a mock.
+    search = SearchSpec(recipe=PACE_RECIPE)
+    assert Mocks(search, search.model(stars)).catalogue(1).v_kms[[0, -1]] == pytest.approx(released_kms, abs=1e-3)
+    assert de.calibrate(stars, n_mocks=10, as_published=True).ln_bayes == pytest.approx(stored, abs=0.1)
 
 
 def test_so_does_one_of_injections(tmp_path):

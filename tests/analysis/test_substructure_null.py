@@ -132,7 +132,7 @@ def test_debris_round_a_large_flat_topped_galaxy_is_no_object():
 def test_trying_large_discs_at_fewer_centres_does_not_bias_the_evidence(monkeypatch):
     stars = de.find_members(galaxy(count=500, objects=[de.Secondary(100, 0, 200, 0, 2.5, 0.7)]))
     plain = de.detect(stars)
-    monkeypatch.setattr("dsph_explorer.analysis.substructure.engines.STARS_PER_CENTRE_FACTOR", 100)
+    monkeypatch.setattr("dsph_explorer.analysis.substructure.top_hats.STARS_PER_CENTRE_FACTOR", 100)
     thinned = de.detect(stars)
     assert plain.ln_bayes > 1
     assert 0 < abs(thinned.ln_bayes - plain.ln_bayes) < 0.1

@@ -1,30 +1,23 @@
 """Where to look first: small groups of neighbours with alike velocities.
 
-A tiny, very cold object fills so little of the prior that blind draws can miss it. These guesses only shape the
-first proposal. The importance weights undo them, so they cannot bias the evidence.
+A tiny, very cold object fills so little of the prior that blind draws can miss it.
 """
-
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
+from dsph_explorer.analysis.substructure.guesses import Guess
 from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.stars import NEIGHBOURS
 from dsph_explorer.gaussian import ln_normal
 from dsph_explorer.inference.priors import to_normal
-from dsph_explorer.inference.proposals import Mixture
 
 GROUP_SIZES = (4, 7, 12, NEIGHBOURS)
 # A group is a clump if its own Gaussian beats the host's by LEAST_GAIN in ln L, which chance seldom manages. Together
 # the clumps take CLUMP_SHARE of the first proposal.
 MOST_CLUMPS, LEAST_GAIN, CLUMP_SHARE = 4, 7.0, 0.4
 
-# The middle and half-width of each parameter, in the space where its prior is a standard normal.
-Clump = dict[str, tuple[float, float]]
 
-
-def find_clumps(model: SearchModel) -> list[Clump]:
+def find_clumps(model: SearchModel) -> list[Guess]:
     """The most promising groups for the model's first object, best first. Doubtful members count in part."""
     stars, host, priors, null = model.stars, model.host, model.objects[0], model.null
     ln_host = np.log(null.local.density_per_kms(host.v_kms, host.err_kms) + 1e-300)
@@ -47,7 +40,7 @@ def find_clumps(model: SearchModel) -> list[Clump]:
     outside = np.maximum(np.abs(x - x.clip(*priors.x_pc)), np.abs(y - y.clip(*priors.y_pc)))
     gain[(outside > radius) | (radius > 2 * priors.radius_pc[1])] = 0
 
-    clumps: list[Clump] = []
+    clumps: list[dict[str, tuple[float, float]]] = []
     while len(clumps) < MOST_CLUMPS and gain[k := np.argmax(gain)] > LEAST_GAIN:
         spans = {
             "v_secondary_kms": mean[k] + np.array([-1.5, 1.5]) * mean_err[k],
@@ -60,26 +53,8 @@ def find_clumps(model: SearchModel) -> list[Clump]:
             name: to_normal(priors[name].to_unit(span).clip([0.003, 0.01], [0.99, 0.997]))
             for name, span in spans.items()
         }
+        places = {name: (end.mean(), max(np.ptp(end) / 2, 1e-3)) for name, end in ends.items()}
         # A clump that stands out must be dense, so its share lies in the upper part of the prior.
-        clumps.append(
-            {name: (end.mean(), max(np.ptp(end) / 2, 1e-3)) for name, end in ends.items()} | {"fraction": (0.6, 0.7)}
-        )
+        clumps.append(places | dict.fromkeys(("fraction", "density"), (0.6, 0.7)))
         gain[np.hypot(x - x[k], y - y[k]) < radius[k] + radius] = 0
-    return clumps
-
-
-def with_clumps(proposal: Mixture, clumps: Sequence[Clump], names: Sequence[str]) -> Mixture:
-    """`proposal` with a component for each clump.
-
-    `names` are its dimensions. In those of which a clump says nothing, it copies the proposal's first component.
-    """
-    if not clumps:
-        return proposal
-    means, factors = (proposal.means[:1].repeat(len(clumps), axis=0), proposal.factors[:1].repeat(len(clumps), axis=0))
-    for k, clump in enumerate(clumps):
-        for axis, name in enumerate(names):
-            if name in clump:
-                means[k, axis], factors[k, axis, axis] = clump[name]
-    weights = np.concatenate([(1 - CLUMP_SHARE) * proposal.weights, np.full(len(clumps), CLUMP_SHARE / len(clumps))])
-    means, factors = np.concatenate([proposal.means, means]), np.concatenate([proposal.factors, factors])
-    return replace(proposal, weights=weights, means=means, factors=factors)
+    return [Guess(CLUMP_SHARE / len(clumps), places) for places in clumps]

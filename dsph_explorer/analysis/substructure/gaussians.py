@@ -107,13 +107,23 @@ def fit_gaussian(ln_likelihood: Callable[[Array], Array], start: Gaussian) -> Ga
     return Gaussian(mean, factor)
 
 
-def recentred(ln_likelihood: Callable[[Array], Array], near: Gaussian) -> Gaussian:
-    """One step of `fit_gaussian` that keeps the covariance of a posterior `near` this one, and so costs far less."""
-    normal = near.mean[:, None] + np.hstack([near.factor, -near.factor, np.zeros((len(near.mean), 1))])
-    values = ln_likelihood(normal) - 0.5 * (normal**2).sum(axis=0)
-    ahead, behind = (values[:-1] - values[-1]).reshape(2, -1)
-    step = (ahead - behind) / 2 / np.maximum(-ahead - behind, 1)
-    return Gaussian(near.mean + near.factor @ step.clip(-TRUSTED_STEP, TRUSTED_STEP), near.factor)
+def peaks_near(ln_likelihood: Callable[[Array], Array], factor: Array, starts: Array) -> Array:
+    """One step of `fit_gaussian` for each of several posteriors. It keeps their covariance, and so costs far less.
+
+    Parameters
+    ----------
+    ln_likelihood : callable
+        It is given equal runs of points, one for each posterior.
+    factor : ndarray
+        The Cholesky factor of a covariance like theirs.
+    starts : ndarray, shape (posteriors, dimensions)
+    """
+    stencil = np.hstack([factor, -factor, np.zeros((len(factor), 1))])
+    normal = (starts.T[:, :, None] + stencil[:, None]).reshape(len(factor), -1)
+    values = (ln_likelihood(normal) - 0.5 * (normal**2).sum(axis=0)).reshape(len(starts), -1)
+    ahead, behind = np.split(values[:, :-1] - values[:, -1:], 2, axis=1)
+    steps = (ahead - behind) / 2 / np.maximum(-ahead - behind, 1)
+    return starts + steps.clip(-TRUSTED_STEP, TRUSTED_STEP) @ factor.T
 
 
 def draw_mixture(parts: Sequence[tuple[float, Gaussian]], rng: np.random.Generator, count: int) -> tuple[Array, Array]:

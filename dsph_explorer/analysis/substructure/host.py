@@ -134,11 +134,15 @@ def _flow_functions(stars: SearchStars) -> Array:
 
 def _spread_functions(stars: SearchStars) -> Array:
     """ψ, of shape (4, stars), orthonormal over the members."""
-    members, radius = stars.is_member, stars.frame.elliptical_radius_pc(stars.x_pc, stars.y_pc)
+    # Not the search's frame, which may be a paper's: among many stars, a profile about the wrong centre leaves a spot.
+    catalog, members = stars.catalog, stars.is_member
+    frame = replace(stars.frame, galaxy=catalog.galaxy)
+    x_pc, y_pc = frame.positions_pc(catalog.ra_deg[stars.rows], catalog.dec_deg[stars.rows])
+    radius = frame.elliptical_radius_pc(x_pc, y_pc)
     radius = radius / max(np.median(radius[members]), 1e-9)
     # Linear in R at the centre and logarithmic beyond half the median, as dispersion profiles are.
     stretched = np.arcsinh(2 * np.minimum(radius, radius[members].max()))
-    angle = np.arctan2(stars.y_pc / (1 - stars.frame.galaxy.ellipticity), stars.x_pc)
+    angle = np.arctan2(y_pc / (1 - frame.galaxy.ellipticity), x_pc)
     raw = np.stack([stretched**0, stretched, stretched**2, stretched**3, np.cos(2 * angle) * radius / (1 + radius)])
     # The Cholesky factor of their overlaps is Gram-Schmidt. The ridge drops what the positions cannot tell apart.
     overlaps = raw[:, members] @ raw[:, members].T / members.sum() + 1e-6 * np.eye(len(raw))

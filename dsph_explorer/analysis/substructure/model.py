@@ -13,7 +13,7 @@ from dsph_explorer.analysis.substructure.stars import SearchStars
 from dsph_explorer.data.planting import SHAPES
 from dsph_explorer.inference.priors import EDGE, Prior
 from dsph_explorer.kernels import discs
-from dsph_explorer.units import Array
+from dsph_explorer.units import Array, Indices
 
 _KERNEL_SHAPES = {"top_hat": discs.TOP_HAT, "king": discs.KING, "plummer": discs.PLUMMER}
 _CENTRAL_DENSITIES = {name: float(profile(np.array(0.0))) for name, profile in SHAPES.items()}
@@ -82,3 +82,17 @@ class SearchModel:
         """ln L at `samples` of every parameter."""
         ln_ratio, ln_null, _ = self.likelihoods(samples)
         return ln_ratio + ln_null
+
+    def beside(self, samples: Samples, picks: Indices, between: Callable[[], None]) -> Callable[[Array], Array]:
+        """ln L as a function of the primary alone, with the objects held at some `picks` of the `samples`.
+
+        The function takes points in the space where the primary's prior is N(0, 1): an equal run for each pick. It
+        calls `between` first, which may raise, to stop.
+        """
+
+        def ln_likelihood(normal: Array) -> Array:
+            between()
+            held = {name: samples[name][picks].repeat(normal.shape[1] // len(picks)) for name in self.object_priors}
+            return self.ln_likelihood(self.host.from_normal(normal) | held)
+
+        return ln_likelihood

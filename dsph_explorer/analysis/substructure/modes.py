@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from dsph_explorer.analysis.substructure.engines import LN_RATIO, sample_fast
 from dsph_explorer.analysis.substructure.model import SearchModel
+from dsph_explorer.analysis.substructure.scouts import scout, within
 from dsph_explorer.analysis.substructure.search import OBJECT_PARAMETERS, PARAMETER_CAPTIONS
 from dsph_explorer.inference.importance import Goal, final
 from dsph_explorer.inference.posterior import Interval, Posterior, ln_sum_exp
@@ -59,11 +60,12 @@ def find_modes(model: SearchModel, seed: int, on_progress: OnProgress = ignore_p
     on_progress : callable
         Told of each tile. It may raise, to stop.
     """
-    priors, tiles = model.objects[0], []
+    priors, tiles, scouted = model.objects[0], [], scout(model, seed, on_progress)
     edges = [pairwise(np.linspace(*limits, n + 1)) for limits, n in zip((priors.x_pc, priors.y_pc), TILES, strict=True)]
     for number, (x_pc, y_pc) in enumerate(product(*edges)):
         tile = replace(model, objects=(priors.changed(x_pc=x_pc, y_pc=y_pc),))
-        tiles.append(final(sample_fast(tile, TILE_GOAL, [seed, number], on_progress)))
+        guesses = within(scouted, priors, tile.objects[0])
+        tiles.append(final(sample_fast(tile, TILE_GOAL, [seed, number], on_progress, guesses)))
         on_progress(Progress("Looking for separate modes", len(tiles) / np.prod(TILES)))
     samples = {name: np.concatenate([tile.samples[name] for tile in tiles]) for name in tiles[0].samples}
     ln_share = np.concatenate([tile.ln_weights - np.log(len(tile.ln_weights) * len(tiles)) for tile in tiles])

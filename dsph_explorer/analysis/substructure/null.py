@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsph_explorer.analysis.substructure.gaussians import Gaussian, draw_mixture, fit_gaussian, recentred
+from dsph_explorer.analysis.substructure.gaussians import Gaussian, draw_mixture, fit_gaussian, peaks_near
 from dsph_explorer.analysis.substructure.host import (
     FLOW_PARAMETERS,
     SPREAD_PARAMETERS,
@@ -174,7 +174,10 @@ def fit_null(
     def ln_likelihood(normal: Array) -> Array:
         return host.likelihoods(host.from_normal(normal), between=report).ln_null
 
-    posterior = recentred(ln_likelihood, start) if start else fit_gaussian(ln_likelihood, _first_guess(host))
+    if start:
+        posterior = start._replace(mean=peaks_near(ln_likelihood, start.factor, start.mean[None])[0])
+    else:
+        posterior = fit_gaussian(ln_likelihood, _first_guess(host))
     rng, count = np.random.default_rng(0), FEWEST_DRAWS * (1 if start or tolerance > 0.1 else 4)
     for _ in range(MOST_ROUNDS):  # only the last round counts, so that learning from the others cannot bias it
         normal, ln_ratio = draw_mixture(with_tails(1, posterior), rng, count)

@@ -13,6 +13,7 @@ from dsph_explorer.analysis.substructure.modes import Mode, find_modes
 from dsph_explorer.analysis.substructure.null import NullFit, fit_null
 from dsph_explorer.analysis.substructure.recipe import REALISTIC_RECIPE, SearchRecipe
 from dsph_explorer.analysis.substructure.result import Detection
+from dsph_explorer.analysis.substructure.scouts import scout
 from dsph_explorer.analysis.substructure.search import SearchPriors, checked_limits
 from dsph_explorer.analysis.substructure.stars import SearchStars, Stars
 from dsph_explorer.data.frame import Limits
@@ -29,8 +30,9 @@ TOLERANCE = 0.05
 NULL_TOLERANCE_SHARE = 0.4
 # Enough for smooth marginals, and for 68% limits to 3% of their width.
 EFFECTIVE_SAMPLES = 1500
-# Among more stars than this the null takes long to converge, so a first picture is made with a rough one.
-MANY_STARS, ROUGH_TOLERANCE = 5000, 1.0
+# The null takes long to converge, so a first picture is made with a rough one, from one round and without scouts.
+ROUGH_TOLERANCE = 1.0
+FIRST_PICTURE = Goal(ROUGH_TOLERANCE, EFFECTIVE_SAMPLES)
 # Null fits that are kept with one set of stars.
 KEPT_NULLS = 8
 
@@ -113,14 +115,14 @@ class SearchSpec(Spec[Stars, Detection]):
         most_effort = int(np.clip(200_000 / (len(model.stars) + 500) * max(TOLERANCE / self.tolerance, 1), 20, 1024))
         null_err = min(model.null.ln_evidence_err, NULL_TOLERANCE_SHARE * self.tolerance)
         goal = Goal(math.sqrt(self.tolerance**2 - null_err**2), EFFECTIVE_SAMPLES, most_effort)
-        return sample_fast(model, goal, self.seed, on_progress)
+        return sample_fast(model, goal, self.seed, on_progress, scout(model, self.seed, on_progress))
 
     def run(self, data: Stars, on_progress: OnProgress = ignore_progress) -> Detection:
         """Search `data`. Each round's result goes to `on_progress` as a draft."""
         stars = self.stars(data)
-        if len(stars) > MANY_STARS and self.engine == "fast" and on_progress is not ignore_progress:
+        if self.engine == "fast" and on_progress is not ignore_progress:
             rough = self.rough().model(stars, on_progress)
-            draft = Detection(self, rough, next(self.posteriors(rough, on_progress)))
+            draft = Detection(self, rough, next(sample_fast(rough, FIRST_PICTURE, self.seed, on_progress)))
             on_progress(Progress("Refining a first picture", partial=draft))
         return _refined(self, self, self.model(stars, on_progress), on_progress)
 
