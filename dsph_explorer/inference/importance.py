@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsph_explorer.errors import InputError
-from dsph_explorer.inference.posterior import Posterior, effective_size, resample
+from dsph_explorer.inference.posterior import Posterior, effective_size, ln_sum_exp, resample
 from dsph_explorer.inference.proposals import Mixture
 from dsph_explorer.units import Array, Indices
 
@@ -67,8 +67,29 @@ class Round:
         weights = np.exp(self.ln_weights - self.ln_weights.max())
         return weights / weights.sum()
 
-    def joined(self, other: "Round") -> "Round":
-        """Both rounds as one, replicate by replicate."""
+    @cached_property
+    def effective_size(self) -> float:
+        """How many equal-weight samples these are worth."""
+        return effective_size(self.weights)
+
+    @property
+    def ln_evidence(self) -> float:
+        """ln of the mean weight."""
+        return float(ln_sum_exp(self.ln_weights) - np.log(len(self)))
+
+    @property
+    def ln_evidence_err(self) -> float:
+        """A 95% bound on its error, from the scatter of the replicates."""
+        shares = self.weights.reshape(REPLICATES, -1).sum(axis=1)
+        return float(STANDARD_ERRORS * shares.std(ddof=1) * np.sqrt(REPLICATES))
+
+    def pooled(self, other: "Round | None") -> "Round":
+        """This round joined to an earlier one, replicate by replicate; or alone, if it is worth more that way."""
+        if other is None or other.effective_size < FEWEST_TO_POOL:
+            return self
+        ln_weights = np.append(self.ln_weights, other.ln_weights)
+        if effective_size(np.exp(ln_weights - ln_weights.max())) <= self.effective_size:
+            return self
 
         def both(ours: Array, theirs: Array) -> Array:
             rows = ours.shape[:-1]
@@ -154,15 +175,6 @@ def _lesson(drawn: Round, ln_evidence: float, fewest: int, kept_share: float) ->
     return Lesson(drawn, weights, power, resample(variances / variances.sum(), SPOTS), share)
 
 
-def _estimate(drawn: Round, goal: Goal) -> tuple[float, float, float]:
-    """ln Z, its error, and how many times as many such samples the goal needs."""
-    top = drawn.ln_weights.max()
-    evidences = np.exp(drawn.ln_weights - top).reshape(REPLICATES, -1).mean(axis=1)
-    error = float(STANDARD_ERRORS * evidences.std(ddof=1) / np.sqrt(REPLICATES) / evidences.mean())
-    shortfall = max((error / goal.tolerance) ** 2, goal.effective_samples / effective_size(drawn.weights))
-    return float(top + np.log(evidences.mean())), error, shortfall
-
-
 def refine(
     draw_round: DrawRound, first: Sequence[Mixture], goal: Goal, seed: int | Sequence[int]
 ) -> Iterator[Posterior]:
@@ -188,29 +200,29 @@ def refine(
     pool: Round | None = None
     effort, spent, best_progress, highest = 1, 0, 0.0, -np.inf
     for number in range(1, MOST_ROUNDS + 1):
-        drawn = latest = draw_round(proposals, lesson, effort, rng)
+        latest = draw_round(proposals, lesson, effort, rng)
         if not np.isfinite(latest.ln_weights.max()):
             if effort == goal.most_effort:
                 break
             effort = min(4 * effort, goal.most_effort)
             continue
-        size, spent = effective_size(latest.weights), spent + effort
-        if pool is not None and effective_size((both := pool.joined(latest)).weights) > size:
-            drawn = both
-        ln_evidence, error, shortfall = _estimate(drawn, goal)
+        drawn, spent = latest.pooled(pool), spent + effort
+        ln_evidence, error = drawn.ln_evidence, drawn.ln_evidence_err
+        shortfall = max((error / goal.tolerance) ** 2, goal.effective_samples / drawn.effective_size)
         converged = shortfall <= 1 and number >= goal.fewest_rounds
         yield Posterior(drawn.samples, drawn.ln_weights, drawn.ln_likelihood, ln_evidence, error, converged)
         if converged or spent >= MOST_FULL_ROUNDS * goal.most_effort:
             return
         # The first round is never pooled: one that has missed a mode looks all the more precise.
-        pool = drawn if lesson and effective_size(drawn.weights) >= FEWEST_TO_POOL else None
+        pool = drawn if lesson else None
         lesson = _lesson(drawn, ln_evidence, 8 * dimensions, goal.kept_share)
         proposals = [
             start.refitted(normal, lesson.weights, lesson.spots, lesson.share, rng)
             for start, normal in zip(first, drawn.normal, strict=False)
         ]
         # Small rounds are the cheapest way to learn, so spend more only once they stop teaching.
-        is_good, progress = size / len(latest) > GOOD_EFFICIENCY, size / len(latest) * lesson.power
+        efficiency = latest.effective_size / len(latest)
+        is_good, progress = efficiency > GOOD_EFFICIENCY, efficiency * lesson.power
         if is_good or (progress < 1.5 * best_progress and ln_evidence < highest + 0.5):
             wanted = effort * len(drawn) / len(latest) * (1.25 * shortfall - (pool is not None))
             effort = int(np.ceil(np.clip(wanted, 1, min((4 if is_good else 2) * effort, goal.most_effort))))

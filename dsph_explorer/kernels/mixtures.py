@@ -66,6 +66,20 @@ def colour(white: Array, component: Array, means: Array, factors: Array) -> Arra
     return points
 
 
+@kernel
+def mirrored_pairs(white: Array, component: Array, means: Array, factors: Array) -> Array:
+    """Each row of `white` moved into its component as a column, and beside it its mirror image about the mean."""
+    points = np.empty((white.shape[1], 2 * len(white)))
+    for i in range(len(white)):
+        k = component[i]
+        for a in range(white.shape[1]):
+            offset = 0.0
+            for b in range(a + 1):
+                offset += factors[k, a, b] * white[i, b]
+            points[a, 2 * i], points[a, 2 * i + 1] = means[k, a] + offset, means[k, a] - offset
+    return points
+
+
 @vector_kernel
 def _moments(points: Array, weight: Array, ridge: Array, pull: float, mean: Array, factor: Array) -> float:
     """Fills a weighted mean and Cholesky factor, with the variances drawn towards `ridge`. Returns the weight."""

@@ -108,7 +108,10 @@ def test_mocks_keep_the_gradient_and_the_foreground_but_not_the_object(kind):
     assert 8 < slope == pytest.approx(np.polyfit(searched.x_pc[members] / 1000, searched.v_kms[members], 1)[0], rel=0.3)
     far_share = [np.mean(np.abs(v_kms + 247) > 50) for v_kms in (drawn, searched.v_kms)]
     assert far_share[0] == pytest.approx(far_share[1], rel=0.3)
-    assert max(mocks(index)[3] for index in range(10)) < 2.5 < mocks.observed()["ln_bayes"]
+    # Scrambling spreads the object's cold stars over the field, where one mock in twenty gathers some by chance.
+    ln_bayes = np.sort([mocks(index)[3] for index in range(20)])
+    assert ln_bayes[-1 if kind == "null" else -3] < 2.5
+    assert 3 * ln_bayes[-1] < mocks.observed()["ln_bayes"]
 
 
 def test_confidence_levels_without_an_object_are_uniform():

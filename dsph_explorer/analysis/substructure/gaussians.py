@@ -145,11 +145,9 @@ def draw_mixture(parts: Sequence[tuple[float, Gaussian]], rng: np.random.Generat
     """
     shares = np.array([share for share, _ in parts])
     means, factors = (np.array(column) for column in zip(*(part for _, part in parts), strict=True))
-    half = rng.standard_normal((means.shape[1], count // 2))
-    white = np.stack([half, -half], axis=2).reshape(len(half), count)
     # Steps of the golden ratio give each part its share of any stretch of the draws.
-    spread = (rng.random() + GOLDEN * np.arange(count // 2)) % 1
-    component = np.searchsorted(np.cumsum(shares)[:-1], spread).repeat(2)
-    normal = kernels.colour(white, component, means, factors)
+    spread = rng.random() + GOLDEN * np.arange(count // 2)
+    component = np.searchsorted(np.cumsum(shares)[:-1], spread - np.floor(spread))
+    normal = kernels.mirrored_pairs(rng.standard_normal((count // 2, means.shape[1])), component, means, factors)
     ln_density = kernels.ln_density(normal, shares, means, factors)
-    return normal, -0.5 * (normal**2).sum(axis=0) - ln_density
+    return normal, -0.5 * np.einsum("ij,ij->j", normal, normal) - ln_density

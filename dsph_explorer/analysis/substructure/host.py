@@ -40,8 +40,8 @@ TRANSVERSE_PRIOR = Normal(2000.0)
 # The wings are Student's t, with these degrees of freedom and this scale in units of the members' rms. Close binaries
 # and tidal debris reach about as far, and its slow fall leaves no velocity impossible.
 WING_FREEDOM, WING_SCALE = 4, 2.2
-# Stars times blocks, for about 10 ms of work.
-STARS_PER_PIECE = 60_000
+# Stars times blocks, for about 2 ms of work.
+STARS_PER_PIECE = 20_000
 
 _KERNEL_ROWS = {
     **dict(zip(WING_PARAMETERS, (discs.LN_WINGS, discs.WINGS_TREND), strict=True)),

@@ -17,14 +17,13 @@ from dsph_explorer.analysis.substructure.host import (
     LocalKinematics,
 )
 from dsph_explorer.analysis.substructure.quadrature import integrate_gaussian
-from dsph_explorer.inference.importance import REPLICATES, STANDARD_ERRORS
-from dsph_explorer.inference.posterior import effective_size
+from dsph_explorer.inference.importance import Round
 from dsph_explorer.inference.priors import Normal
 from dsph_explorer.kernels.discs import line_profile
 from dsph_explorer.progress import OnProgress, Progress, ignore_progress
 from dsph_explorer.units import RADIANS_PER_ARCMIN, Array
 
-FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 256, 131_072, 7
+FEWEST_DRAWS, MOST_DRAWS, MOST_ROUNDS = 256, 131_072, 10
 # The ln B of what was absorbed is only read to a digit.
 ABSORBED_TOLERANCE = 0.3
 # Draws times stars in one round: a second or two.
@@ -179,21 +178,19 @@ def fit_null(
     else:
         posterior = fit_gaussian(ln_likelihood, _first_guess(host))
     rng, count = np.random.default_rng(0), FEWEST_DRAWS * (1 if start or tolerance > 0.1 else 4)
-    for _ in range(MOST_ROUNDS):  # only the last round counts, so that learning from the others cannot bias it
+    drawn: Round | None = None
+    for _ in range(MOST_ROUNDS):
         normal, ln_ratio = draw_mixture(with_tails(1, posterior), rng, count)
-        samples = host.from_normal(normal)
-        ln_weights = ln_ratio + host.likelihoods(samples, between=report).ln_null
-        weights = np.exp(ln_weights - ln_weights.max())
-        parts = weights.reshape(REPLICATES, -1).sum(axis=1)
-        error = float(STANDARD_ERRORS * parts.std(ddof=1) / parts.mean() / np.sqrt(REPLICATES))
-        ln_evidence, weights = float(ln_weights.max() + np.log(weights.mean())), weights / weights.sum()
-        posterior = posterior.updated(normal, weights)
-        if error <= tolerance:
+        ln_null = ln_likelihood(normal)
+        latest = Round(ln_ratio + ln_null, ln_null, ln_null, {}, [normal])
+        drawn, posterior = latest.pooled(drawn), posterior.updated(normal, latest.weights)
+        if (error := drawn.ln_evidence_err) <= tolerance:
             break
-        if start and effective_size(weights) < count / 10:  # the short cut has failed
+        if start and latest.effective_size < count / 10:  # the short cut has failed
             posterior, start = fit_gaussian(ln_likelihood, posterior), None
         # The error falls as 1 / √count, but a better proposal may do as much, so grow by steps.
-        growth = np.clip(1.2 * (error / tolerance) ** 2, 1, 4)
-        wanted = min(count * growth, MOST_DRAWS, MOST_VALUES / len(host.stars))
-        count = FEWEST_DRAWS * int(np.ceil(wanted / FEWEST_DRAWS))
-    return NullFit(host, ln_evidence, error, np.array(list(samples.values())) @ weights, posterior)
+        wanted = np.clip(len(drawn) * (1.2 * (error / tolerance) ** 2 - 1), len(drawn) / 4, 2 * len(drawn))
+        count = FEWEST_DRAWS * int(np.ceil(min(wanted, MOST_DRAWS, MOST_VALUES / len(host.stars)) / FEWEST_DRAWS))
+    assert drawn is not None
+    mean = np.array([values @ drawn.weights for values in host.from_normal(drawn.normal[0]).values()])
+    return NullFit(host, drawn.ln_evidence, error, mean, posterior)

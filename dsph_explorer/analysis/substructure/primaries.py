@@ -11,7 +11,7 @@ from dsph_explorer.analysis.substructure.guesses import Guess
 from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.null import with_tails
 from dsph_explorer.inference.importance import LN_MODE_CONTRAST, REPLICATES, Lesson
-from dsph_explorer.inference.posterior import effective_size, ln_sum_exp, resample
+from dsph_explorer.inference.posterior import ln_sum_exp, resample
 from dsph_explorer.inference.priors import from_unit_cube
 from dsph_explorer.inference.proposals import Draw, Mixture
 from dsph_explorer.units import Array
@@ -94,7 +94,7 @@ class RealisticPrimary:
 
     def _adapted(self, lesson: Lesson) -> Parts:
         drawn, normal = lesson.drawn, lesson.drawn.normal[-1]
-        if effective_size(drawn.weights) >= FEWEST_FOR_MOMENTS:
+        if drawn.effective_size >= FEWEST_FOR_MOMENTS:
             self.overall = self.overall.updated(normal, drawn.weights)
         elif lesson.share > DOMINANT_SHARE:
             best = np.argmax(drawn.weights, keepdims=True)
