@@ -19,7 +19,7 @@ def in_threads(work: Callable[[T], R], pieces: Sequence[T], between: Callable[[]
     work : callable
     pieces : sequence
     between : callable
-        Where there are several pieces, it is called after each, and may raise to stop the rest.
+        Where there are several pieces, it is called after each that this thread does, and may raise to stop the rest.
 
     Returns
     -------
@@ -28,11 +28,15 @@ def in_threads(work: Callable[[T], R], pieces: Sequence[T], between: Callable[[]
     """
     if len(pieces) == 1:
         return [work(pieces[0])]
-    pool, results = ThreadPoolExecutor(THREADS), []
+    # This thread works too, on whichever piece no helper has begun: it is awake already, and they must be woken.
+    pool = ThreadPoolExecutor(max(THREADS - 1, 1))
     try:
-        for result in pool.map(work, pieces):
-            results.append(result)
-            between()
+        futures = {index: pool.submit(work, pieces[index]) for index in range(1, len(pieces))}
+        own = {}
+        for index, piece in enumerate(pieces):
+            if index == 0 or futures[index].cancel():
+                own[index] = work(piece)
+                between()
+        return [own[index] if index in own else futures[index].result() for index in range(len(pieces))]
     finally:
         pool.shutdown(cancel_futures=True)
-    return results

@@ -35,20 +35,27 @@ def ln_components(points: Array, weights: Array, means: Array, factors: Array) -
 
 
 @vector_kernel
+def _ln_total(parts: Array) -> Array:
+    """ln of the sum of exp(parts) over the first axis. It is good to 3e-6."""
+    top, total = parts[0].copy(), np.zeros(parts.shape[1], np.float32)
+    for k in range(len(parts)):
+        for i in range(len(top)):
+            top[i] = max(top[i], parts[k, i])
+    for k in range(len(parts)):
+        for i in range(len(top)):
+            total[i] += exp32(np.float32(parts[k, i] - top[i]))
+    for i in range(len(top)):
+        top[i] += log32(total[i])
+    return top
+
+
+@kernel
 def ln_density(points: Array, weights: Array, means: Array, factors: Array) -> Array:
-    """ln of the mixture's density, without the 2π. It is good to 3e-6."""
+    """ln of the mixture's density, without the 2π."""
     result = np.empty(points.shape[1])
     for start in range(0, len(result), POINTS_IN_CACHE):
-        parts = ln_components(points[:, start : start + POINTS_IN_CACHE].copy(), weights, means, factors)
-        top, total = parts[0].copy(), np.zeros(parts.shape[1], np.float32)
-        for k in range(len(parts)):
-            for i in range(len(top)):
-                top[i] = max(top[i], parts[k, i])
-        for k in range(len(parts)):
-            for i in range(len(top)):
-                total[i] += exp32(np.float32(parts[k, i] - top[i]))
-        for i in range(len(top)):
-            result[start + i] = top[i] + log32(total[i])
+        stop = start + POINTS_IN_CACHE
+        result[start:stop] = _ln_total(ln_components(points[:, start:stop].copy(), weights, means, factors))
     return result
 
 
@@ -116,15 +123,10 @@ def fit(
             means[k, a], factors[k, a, a] = points[a, seeds[k]], 3 * np.sqrt(ridge[a])
     for _ in range(steps):
         share = ln_components(points, weights, means, factors)
-        for i in range(count):
-            top, total = -np.inf, 0.0
-            for k in range(size):
-                top = max(top, share[k, i])
-            for k in range(size):
-                share[k, i] = np.exp(share[k, i] - top)
-                total += share[k, i]
-            for k in range(size):
-                share[k, i] *= weight[i] / total
+        ln_total = _ln_total(share)
+        for k in range(size):
+            for i in range(count):
+                share[k, i] = weight[i] * exp32(np.float32(share[k, i] - ln_total[i]))
         for k in range(size):
             weights[k] = _moments(points, share[k], ridge, pull, means[k], factors[k])
     return weights, means, factors

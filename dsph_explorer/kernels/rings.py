@@ -58,21 +58,32 @@ def _first_reaching(places: Floats, first: np.uintp, stop: np.uintp, x: np.float
 
 @vector_kernel
 def _find_runs(
-    places: Floats, first: np.uintp, count: np.uintp, x: np.float32, y: np.float32, squared_radii: Floats, found: Counts
+    places: Floats,
+    first: np.uintp,
+    count: np.uintp,
+    x: np.float32,
+    y: np.float32,
+    squared_radii: Floats,
+    radii: int,
+    found: Counts,
 ) -> np.uintp:
-    """Fills the ring of `count` stars from `first`, and where each run in one ring starts. Gives how many there are."""
+    """The number of runs, among `count` stars from `first`, that lie within the first `radii` rings.
+
+    The rows of `found` get each star's ring, and where each run begins and ends.
+    """
     for j in range((count + uintp(LANES - 1)) // uintp(LANES) * uintp(LANES)):
         dx, dy, ring = places[X, first + j] - x, places[Y, first + j] - y, np.uint32(0)
         for k in range(RADII):
             ring += np.uint32(dx * dx + dy * dy > squared_radii[k])
         found[0, j] = ring
-    runs, previous = uintp(0), np.uint32(RADII + 1)
+    found[0, count] = RADII + 1
+    runs, begin = uintp(0), uintp(0)
     for j in range(count):
-        ring = found[0, j]
-        found[1, runs] = j
-        runs += uintp(ring != previous)
-        previous = ring
-    found[1, runs] = count
+        ring, stop = found[0, j], j + uintp(1)
+        found[1, runs], found[2, runs] = begin, stop
+        ends = found[0, stop] != ring
+        runs += uintp(ends & (ring < radii))
+        begin = stop if ends else begin
     return runs
 
 
@@ -81,11 +92,11 @@ def _fill_rings(
     places: Floats, edges: Floats, size: np.uintp, table: Floats, x: np.float32, y: np.float32, squared_radii: Floats,
     radii: int, found: Counts, rings: Floats,
 ) -> None:  # fmt: skip
-    """Fills the sum of ln t in each of the first `radii` rings about (x, y). Later rows of `rings` are spoilt."""
+    """Fills the sum of ln t in each of the first `radii` rings about (x, y)."""
     for k in range(radii):
         for p in range(POINTS):
             rings[k, p] = 0
-    largest, one = squared_radii[radii - 1], uintp(1)
+    largest = squared_radii[radii - 1]
     for strip in range(uintp(edges.shape[1])):
         away = max(edges[0, strip] - y, y - edges[1, strip], float32(0))
         if away * away > largest:
@@ -93,8 +104,8 @@ def _fill_rings(
         reach, start = np.sqrt(largest - away * away), strip * size
         stop = min(start + size, uintp(places.shape[1] - LANES))
         first, last = _first_reaching(places, start, stop, x - reach), _first_reaching(places, start, stop, x + reach)
-        for run in range(_find_runs(places, first, last - first, x, y, squared_radii, found)):
-            begin, end = uintp(found[1, run]), uintp(found[1, run + one])
+        for run in range(_find_runs(places, first, last - first, x, y, squared_radii, radii, found)):
+            begin, end = uintp(found[1, run]), uintp(found[2, run])
             ring, row = found[0, begin], first + strip
             for p in range(POINTS):
                 rings[ring, p] += table[row + end, p] - table[row + begin, p]
@@ -109,10 +120,10 @@ def _sum_block(
 
     The sum is held as `total` × exp(`scale`), with `scale` the largest term so far.
     """
-    found, ln_disc = np.empty((2, np.intp(size) + LANES), np.uint32), aligned_rows(RADII + 1)
+    found, ln_disc = np.empty((3, np.intp(size) + LANES + 1), np.uint32), aligned_rows(RADII)
     scale, total = np.full(POINTS, IMPOSSIBLE, np.float32), np.zeros(POINTS, np.float32)
     running, top, here = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
-    ln_disc[:], ln_kept[:], chosen[:] = 0, IMPOSSIBLE, 0
+    ln_kept[:], chosen[:] = IMPOSSIBLE, 0
     for c in range(centres.shape[1]):
         radii = np.intp(centres[RADII_TRIED, c])
         if radii == 0:
