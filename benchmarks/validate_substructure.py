@@ -2,7 +2,8 @@
 
     python benchmarks/validate_substructure.py [STUDY ...] [--seed N] [--scale X]
 
-The studies are alarms, power, real and confidence, which take about five minutes together, and nautilus.
+The studies are alarms, power, real and confidence, which take about five minutes together; integration, which takes
+as long; and nautilus, which takes half an hour.
 """
 
 import argparse
@@ -17,8 +18,7 @@ from scipy.special import logsumexp
 from scipy.stats import kstest, multivariate_t, norm
 
 import dsph_explorer as de
-from dsph_explorer.analysis.substructure.injections import DETECTED_LN_BAYES
-from dsph_explorer.analysis.substructure.result import STATISTICS
+from dsph_explorer.analysis.substructure.result import DETECTED_LN_BAYES, STATISTICS
 from dsph_explorer.data.frame import Frame
 from dsph_explorer.data.planting import PACE_OBJECTS
 from dsph_explorer.inference.priors import EDGE, from_unit_cube, to_normal
@@ -137,6 +137,37 @@ def confidence(seed, scale):
         }
         tests = (f"{kstest(each, 'uniform').pvalue:.2g}" for each in levels.values())
         row(kind, count, *tests, f"{(levels['ln_bayes'] > 0.95).mean():.1%}")
+
+
+def integration(seed, scale):
+    """Default searches against long ones. A long one in a box about the planted object tells if that was missed."""
+    header("stars", "searches", "mean error", "rms", "within the stated error", "within 0.1", "worst")
+    rng = np.random.default_rng(seed)
+    for count, fields in ((212, 40), (2000, 20), (15_000, 6)):
+        errors, bounds = [], []
+        for i in range(round(fields * scale)):
+            x, y, radius_pc = rng.uniform(-300, 300), rng.uniform(-150, 150), np.exp(rng.uniform(3.5, 5.6))
+            # The share that makes it about as strong as chance can, give or take a factor of three.
+            share = min(rng.uniform(1500, 4500) / radius_pc / np.sqrt(count), 0.95)
+            planted = de.Secondary(x, y, radius_pc, rng.uniform(-15, 9), rng.uniform(1, 10), share)
+            simulated = de.simulate("ursa_minor", seed + i, n_stars=count, foreground_fraction=0.05, objects=[planted])
+            stars, cut = de.SearchSpec().stars(simulated), 1 + i % 2
+            box = {"x_pc": (x - 100, x + 100), "y_pc": (y - 100, y + 100)}
+            boxed = de.detect(stars, cut, 9, priors=box).ln_bayes + np.log(200**2 / (1200 * 800))
+            long = de.detect(stars, cut, 9, tolerance=0.015).ln_bayes
+            for found in (de.detect(stars, cut, each) for each in range(3)):
+                errors.append(found.ln_bayes - (boxed if boxed > long + 0.1 else long))
+                bounds.append(found.ln_bayes_err)
+        sizes = np.abs(errors)
+        shares = (f"{share:.0%}" for share in ((sizes < bounds).mean(), (sizes < 0.1).mean()))
+        row(
+            count,
+            len(errors),
+            f"{np.mean(errors):+.3f}",
+            f"{np.sqrt(np.mean(sizes**2)):.3f}",
+            *shares,
+            f"{sizes.max():.2f}",
+        )
 
 
 def plain_ln_bayes(found, draws=1_000_000):

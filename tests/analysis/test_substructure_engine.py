@@ -7,6 +7,7 @@ from scipy.stats import chisquare, multivariate_normal
 
 import dsph_explorer as de
 from dsph_explorer.analysis.substructure.spec import SearchSpec
+from dsph_explorer.analysis.substructure.top_hats import _thinned
 from dsph_explorer.analysis.threads import in_threads
 from dsph_explorer.data.planting import PACE_OBJECTS
 from dsph_explorer.inference.importance import REPLICATES, Round
@@ -119,6 +120,15 @@ def test_the_stronger_of_two_overwhelming_objects_is_the_one_reported():
     assert offset > cold + 20
     for seed in range(2):
         assert de.detect(stars, seed=seed).ln_bayes == pytest.approx(offset, abs=0.25)
+
+
+def test_a_large_disc_is_tried_at_a_fair_share_of_centres_which_no_two_blocks_need_share():
+    radii = np.tile(np.geomspace(0.05, 1, rings.RADII), (2000, 1))
+    radii_tried, ln_boost = _thinned(radii, 512, np.random.default_rng(0))
+    weights = (radii_tried == rings.RADII) * np.exp(ln_boost[:, -1:])
+    assert weights.mean(axis=1) == pytest.approx(1)
+    assert weights[:, :200].mean(axis=1) == pytest.approx(1, abs=0.15)
+    assert weights.mean(axis=0) == pytest.approx(1, abs=0.3)
 
 
 def test_the_papers_frame_leaves_no_spot_at_ursa_minors_centre():

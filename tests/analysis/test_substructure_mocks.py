@@ -93,8 +93,15 @@ def test_mocks_rank_the_search_that_is_shown(options):
     shown, ranked = de.detect(stars, **options), de.calibrate(stars, n_mocks=2, **options)
     assert shown.ln_bayes > 2.5
     assert ranked.spec.search == shown.spec
-    assert ranked.observed["ln_bayes"] == pytest.approx(shown.ln_bayes, abs=0.25 if "as_published" in options else 1e-9)
+    assert ranked.observed["ln_bayes"] == shown.ln_bayes
     assert de.injection_test(stars, COLD, n_mocks=1, **options).spec.search == shown.spec
+
+
+def test_a_detection_that_the_quick_search_of_mocks_can_miss_is_ranked_as_found():
+    stars = SearchSpec().stars(de.simulate("ursa_minor", 104))
+    for seed in range(3):
+        ranked = de.calibrate(stars, 1, n_mocks=1, seed=seed)
+        assert ranked.observed["ln_bayes"] == de.detect(stars, 1, seed).ln_bayes > 4
 
 
 @pytest.mark.parametrize("kind", ["null", "scrambled"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from dsph_explorer.analysis.substructure.mocks import Mocks, require_count
 from dsph_explorer.analysis.substructure.recipe import search_recipe
+from dsph_explorer.analysis.substructure.result import DETECTED_LN_BAYES
 from dsph_explorer.analysis.substructure.spec import Priors, SearchSpec, named_limits
 from dsph_explorer.analysis.substructure.stars import Stars
 from dsph_explorer.data.planting import Secondary
@@ -18,8 +19,6 @@ from dsph_explorer.progress import OnProgress, ignore_progress
 from dsph_explorer.summary import Summarised
 from dsph_explorer.units import Array, Indices, Mask
 
-# Where "moderate evidence" begins on the paper's scale.
-DETECTED_LN_BAYES = 2.5
 # A map's cells along x and y, and its mocks in each: squares of 130 pc in Ursa Minor, each known to 15%.
 MAP_CELLS, MAP_MOCKS = (9, 6), 10
 

@@ -15,7 +15,7 @@ from dsph_explorer.analysis.substructure.host import Host
 from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.null import fit_null
 from dsph_explorer.analysis.substructure.recipe import PACE_RECIPE
-from dsph_explorer.analysis.substructure.result import STATISTICS, Detection
+from dsph_explorer.analysis.substructure.result import DETECTED_LN_BAYES, STATISTICS, Detection
 from dsph_explorer.analysis.substructure.spec import SearchSpec
 from dsph_explorer.data.planting import Secondary
 from dsph_explorer.errors import InputError, require_between
@@ -89,23 +89,32 @@ class Mocks:
             return self._scrambled(rng)
         return self._drawn(rng, self.objects[index % len(self.objects)] if self.objects else None)
 
-    def analyse(self, host: Host, stream: tuple[int, int]) -> list[float]:
-        """The `COLUMNS` of real or mock velocities. `stream` joins the seed, to give each its own random numbers."""
+    def _in_full(self, model: SearchModel) -> Detection:
+        return Detection(self.search, model, final(self.search.posteriors(model)))
+
+    def _searched(self, host: Host, stream: tuple[int, int]) -> Detection:
+        """The search of real or mock velocities. `stream` joins the seed, to give each its own random numbers."""
         search, recipe = self.search, self.search.recipe
         model = replace(self.model, null=fit_null(host, recipe.mock_goal.tolerance, self.model.null.posterior))
         found = Detection(search, model, final(sample_fast(model, recipe.mock_goal, [search.seed, *stream])))
         if found.ln_bayes > recipe.full_search_above and not self.objects:
-            model = replace(model, null=search.fit_null(host))
-            found = Detection(search, model, final(search.posteriors(model)))
-        centre = (float(found.posterior.quantile(name, 0.5)) for name in ("x_pc", "y_pc"))
-        return [*(getattr(found, name) for name in STATISTICS), *centre]
+            return self._in_full(replace(model, null=search.fit_null(host)))
+        return found
 
     def observed(self) -> dict[str, float]:
-        """The real stars' statistics, integrated by the same rule as the mocks'."""
-        return dict(zip(STATISTICS, self.analyse(self.model.host, (0, 3)), strict=False))
+        """The real stars' statistics: a detection's own, and otherwise integrated by the same rule as the mocks'.
+
+        That quick rule misses one detection in fifty. To rank such data by it would hide an object, whereas the mocks
+        that it misses change a p-value by only a fiftieth of itself.
+        """
+        if (found := self._in_full(self.model)).ln_bayes <= DETECTED_LN_BAYES:
+            found = self._searched(self.model.host, (0, 3))
+        return {name: getattr(found, name) for name in STATISTICS}
 
     def __call__(self, index: int) -> list[float]:
-        return self.analyse(self.catalogue(index), (index, 2))
+        found = self._searched(self.catalogue(index), (index, 2))
+        centre = (float(found.posterior.quantile(name, 0.5)) for name in ("x_pc", "y_pc"))
+        return [*(getattr(found, name) for name in STATISTICS), *centre]
 
     def run(
         self,

@@ -61,8 +61,7 @@ class SearchRecipe:
     mock_goal : Goal
         How well each mock is integrated.
     full_search_above : float
-        A mock whose rough ln B passes this is searched again in full. So are the data, and a detection is thus ranked
-        by the very ln B that `detect` gave.
+        A mock whose rough ln B passes this is searched again in full, as `detect` searches.
     pair_cuts : tuple of int or None
         The presets for two objects that are described together. None gives both the search's own.
     """
@@ -81,7 +80,7 @@ class SearchRecipe:
         return digest([getattr(self, each.name) for each in fields(self)])
 
 
-# Mocks are integrated more loosely than `detect`. The data are ranked by that same rule, so the ranking is exact.
+# Mocks are integrated more loosely than `detect`. Data with no detection are ranked by that same rule.
 PACE_RECIPE = SearchRecipe(
     "the paper's null, one Gaussian",
     PACE_FIELD,

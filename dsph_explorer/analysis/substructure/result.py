@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 # Enough to give each star's membership to 0.02.
 MEMBERSHIP_DRAWS = 1000
-# Where "weak evidence" begins on the paper's scale.
-WEAK_LN_BAYES = 1.0
+# Where "weak evidence" begins on the paper's scale, and "moderate".
+WEAK_LN_BAYES, DETECTED_LN_BAYES = 1.0, 2.5
 # A posterior mean this many prior standard deviations out lies in the outer 1.4% of the prior.
 PRESSED = 2.2
 STATISTICS = {"total_membership": "Total membership", "d_kl": "D_KL", "dic": "DIC", "ln_bayes": "ln B"}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsph_explorer.analysis.substructure.gaussians import GOLDEN
 from dsph_explorer.analysis.substructure.host import Host, in_blocks
 from dsph_explorer.analysis.substructure.model import odds
 from dsph_explorer.analysis.substructure.search import OBJECT_PARAMETERS, SearchPriors
@@ -86,7 +87,7 @@ def _disc_density(priors: SearchPriors, unit: Array, radius_pc: Array) -> tuple[
 
 
 def _thinned(radii: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Try each radius at only some of a block's `count` centres, chosen at random: the larger, the fewer.
+    """Try each radius at only some of a block's `count` centres: the larger, the fewer.
 
     `radii` has shape (blocks, RADII), rising, in units of the prior's largest. A disc's cost grows as r², so with
     centres falling as r^-1.5 the block costs about what `CENTRES` of the largest would. Gives how many radii each
@@ -95,7 +96,11 @@ def _thinned(radii: Array, count: int, rng: np.random.Generator) -> tuple[Array,
     if count == CENTRES:
         return np.full((len(radii), count), RADII), np.zeros(radii.shape)
     tried = np.minimum(np.ceil(CENTRES * (2 * radii) ** -1.5), count)
-    return (rng.permutation(count) < tried[:, :, None]).sum(axis=1), np.log(count / tried)
+    # Centres come in order of their proposal's components. Steps of the golden ratio take a fair share of each, and
+    # each block starts them afresh: an error that all blocks shared would not show in their scatter.
+    order = np.argsort(np.argsort(GOLDEN * np.arange(count) % 1))
+    ranks = order[(np.arange(count) + rng.integers(count, size=(len(radii), 1))) % count]
+    return (ranks[:, None] < tried[:, :, None]).sum(axis=1), np.log(count / tried)
 
 
 def _in_pieces(
