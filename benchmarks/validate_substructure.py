@@ -2,8 +2,8 @@
 
     python benchmarks/validate_substructure.py [STUDY ...] [--seed N] [--scale X]
 
-The studies are alarms, power, real and confidence, which take about five minutes together; integration, which takes
-as long; and nautilus, which takes half an hour.
+The studies are alarms, power, real and confidence, which take about seven minutes together; integration, which takes
+two; and nautilus, which takes half an hour.
 """
 
 import argparse
@@ -128,7 +128,7 @@ def real(seed, scale, data=None):
 def confidence(seed, scale):
     """A rank among 19 mocks, spread evenly over its step, is uniform if the mocks are like the data."""
     header("mocks", "galaxies", *(f"p of {name}" for name in STATISTICS.values()), "ln B above 95%")
-    count, rng = round(80 * scale), np.random.default_rng(seed)
+    count, rng = round(240 * scale), np.random.default_rng(seed)
     galaxies = [de.find_members(galaxy_of(list(KINDS)[i % len(KINDS)], seed + i // 8, 600)) for i in range(count)]
     for kind in ("null", "scrambled"):
         done = [de.calibrate(m, 2, kind, 19, i) for i, m in enumerate(galaxies)]

@@ -104,8 +104,8 @@ class Mocks:
     def observed(self) -> dict[str, float]:
         """The real stars' statistics: a detection's own, and otherwise integrated by the same rule as the mocks'.
 
-        That quick rule misses one detection in fifty. To rank such data by it would hide an object, whereas the mocks
-        that it misses change a p-value by only a fiftieth of itself.
+        That quick rule misses one detection in forty. To rank such data by it would hide an object, whereas the mocks
+        that it misses change a p-value by only a fortieth of itself.
         """
         if (found := self._in_full(self.model)).ln_bayes <= DETECTED_LN_BAYES:
             found = self._searched(self.model.host, (0, 3))
