@@ -184,28 +184,34 @@ def plain_ln_bayes(found, draws=1_000_000):
 def nautilus(seed, scale):
     """In 20 dimensions the whole field takes nautilus hours, so the object's place and size are confined.
 
-    Without neural networks it never leaves the null's plateau for the last case's narrow peak, so that case has them.
+    Each case has settings under which it ends within ten minutes. The last two end only with neural networks.
     """
     header("case", "stars", "fast", "nautilus", "difference", "plain importance sampling")
-    cold, rng = de.Secondary(100, -20, 150, 0, 2, 0.8), np.random.default_rng(seed)
-    rotating = de.plant(with_rotation(FAMILIES["core_radial"].draw(seed, 250), rng), replace(cold, v_offset_kms=-15))
+    cold = de.Secondary(100, -20, 150, 0, 2, 0.8)
+    rotating = with_rotation(FAMILIES["core_radial"].draw(seed, 250), np.random.default_rng(seed))
+    warm_one, cold_one = (de.plant(rotating, replace(cold, v_offset_kms=-15, sigma_kms=each)) for each in (7, 2))
     near_kms = rotating.truth.v_sys_kms - 15
-    moving = {"v_secondary_kms": (near_kms - 5, near_kms + 5), "sigma_secondary_kms": (0, 6), "fraction": (0.1, 0.9)}
+    narrow = {"v_secondary_kms": (near_kms - 5, near_kms + 5), "sigma_secondary_kms": (0, 6), "fraction": (0.1, 0.9)}
+    small = {"n_live": 400, "n_networks": 0, "n_eff": 2500}
+    large = small | {"n_live": 1000, "n_batch": 1000, "f_live": 0.5}
+    patient = small | {"n_live": 500, "n_batch": 2000, "f_live": 0.2, "n_like_new_bound": 10**6}
+    networks = {"n_live": 600, "n_networks": 2, "n_eff": 5000, "n_batch": 200, "f_live": 0.1}
+    smooth = {"shape": "plummer", "perspective": True}
     cases = {
-        "no object": (paper_sized(seed, ()), cold, {}),
-        "a cold object, Cut 1": (paper_sized(seed, [cold]), cold, {"cut": 1}),
-        "the paper's two objects": (paper_sized(seed + 1), PACE_OBJECTS[1], {}),
-        "a Plummer object, perspective": (paper_sized(seed, [cold]), cold, {"shape": "plummer", "perspective": True}),
-        "radial, rotating, foreground": (rotating, cold, {"priors": moving}),
-        "the same, with Cut 2's velocities": (rotating, cold, {}),
+        "no object": (paper_sized(seed, ()), cold, {}, small),
+        "a cold object, Cut 1": (paper_sized(seed, [cold]), cold, {"cut": 1}, small),
+        "the paper's two objects": (paper_sized(seed + 1), PACE_OBJECTS[1], {}, large),
+        "a Plummer object, perspective": (paper_sized(seed, [cold]), cold, smooth, large),
+        "radial, rotating, foreground; a warm object": (warm_one, cold, {}, patient),
+        "the same; a cold one": (cold_one, cold, {}, {"n_live": 1000, "n_networks": 1}),
+        "that, with narrow priors": (cold_one, cold, {"priors": narrow}, networks),
     }
-    samplers = 5 * [{"n_live": round(400 * scale), "n_networks": 0, "n_eff": 2500}]
-    samplers += [{"n_live": round(1000 * scale), "n_networks": 1}]
-    for (name, (stars, near, options)), sampler in zip(cases.items(), samplers, strict=True):
+    for name, (stars, near, options, sampler) in cases.items():
         box = {"x_pc": (near.x_pc - 50, near.x_pc + 50), "y_pc": (near.y_pc - 50, near.y_pc + 50)}
         sizes = {"radius_pc": (near.radius_pc / 2, 300), "fraction": (0.01, 0.9)}
         options["priors"] = box | sizes | options.get("priors", {})
         fast = de.detect(stars, **options)
+        sampler = sampler | {"n_live": round(sampler["n_live"] * scale)}
         slow = de.detect(stars, engine="nautilus", sampler_options=sampler, **options)
         texts = (f"{each.ln_bayes:.2f} ± {each.ln_bayes_err:.2f}" for each in (fast, slow))
         row(name, len(stars), *texts, f"{fast.ln_bayes - slow.ln_bayes:+.2f}", f"{plain_ln_bayes(fast):.2f}")

@@ -8,13 +8,12 @@ given up as soon as the next has explored the place.
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dsph_explorer.errors import InputError
-from dsph_explorer.inference.posterior import Posterior, effective_size, ln_sum_exp, resample
+from dsph_explorer.inference.posterior import Posterior, Weighted, effective_size, ln_sum_exp, resample
 from dsph_explorer.inference.proposals import Mixture
 from dsph_explorer.units import Array, Indices
 
@@ -37,7 +36,7 @@ GOOD_EFFICIENCY = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Round:
+class Round(Weighted):
     """Samples in replicate order.
 
     Attributes
@@ -60,17 +59,6 @@ class Round:
 
     def __len__(self) -> int:
         return len(self.ln_weights)
-
-    @cached_property
-    def weights(self) -> Array:
-        """The weights, which sum to one."""
-        weights = np.exp(self.ln_weights - self.ln_weights.max())
-        return weights / weights.sum()
-
-    @cached_property
-    def effective_size(self) -> float:
-        """How many equal-weight samples these are worth."""
-        return effective_size(self.weights)
 
     @property
     def ln_evidence(self) -> float:

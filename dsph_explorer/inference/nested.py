@@ -21,6 +21,7 @@ def sample_nested(
     on_progress: OnProgress = ignore_progress,
     n_eff: int = 10_000,
     discard_exploration: bool = False,
+    f_live: float = 0.01,
     **sampler_options: Any,
 ) -> Posterior:
     """Run nautilus, at its own defaults unless told otherwise.
@@ -35,6 +36,8 @@ def sample_nested(
         The effective sample size at which it stops.
     discard_exploration : bool
         Leave out the points that shaped its bounds. That costs more calls, and removes a small bias from ln Z.
+    f_live : float
+        It explores until the live points hold less than this share of the evidence.
     **sampler_options
         Arguments of `nautilus.Sampler`, such as `n_live`.
 
@@ -54,7 +57,7 @@ def sample_nested(
         **sampler_options,
     )
     while not sampler.run(
-        n_eff=n_eff, n_like_max=sampler.n_like + CALLS_PER_SLICE, discard_exploration=discard_exploration
+        f_live=f_live, n_eff=n_eff, n_like_max=sampler.n_like + CALLS_PER_SLICE, discard_exploration=discard_exploration
     ):
         stage = "sampling" if sampler.explored else "exploring"
         fraction = min(sampler.n_eff / n_eff, 1.0) if sampler.explored else None

@@ -41,8 +41,25 @@ class Interval(NamedTuple):
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
+class Weighted:
+    """Samples with `ln_weights`, which need not be normalised."""
+
+    ln_weights: Array
+
+    @cached_property
+    def weights(self) -> Array:
+        """The weights, which sum to one."""
+        weights = np.exp(self.ln_weights - self.ln_weights.max())
+        return weights / weights.sum()
+
+    @cached_property
+    def effective_size(self) -> float:
+        """How many equal-weight samples these are worth."""
+        return effective_size(self.weights)
+
+
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class Posterior(Weighted):
     """Weighted samples of named parameters, with the evidence.
 
     Attributes
@@ -62,17 +79,6 @@ class Posterior:
     ln_evidence: float
     ln_evidence_err: float
     converged: bool
-
-    @cached_property
-    def weights(self) -> Array:
-        """The weights, which sum to one."""
-        weights = np.exp(self.ln_weights - self.ln_weights.max())
-        return weights / weights.sum()
-
-    @property
-    def effective_size(self) -> float:
-        """How many equal-weight samples these are worth."""
-        return effective_size(self.weights)
 
     def _values(self, of: str | Array) -> Array:
         return self.samples[of] if isinstance(of, str) else of
