@@ -28,7 +28,7 @@ def timed(case, function, fields, target=""):
 
 
 if __name__ == "__main__":
-    small = [paper_sized(seed) for seed in range(20)]
+    small = [paper_sized(seed) for seed in range(1000, 1040)]
     de.detect(small[0], shape="king"), de.detect(small[0])
     row("case", "fields", "median", "worst", "not converged", "target")
     row(*["---"] * 6)
@@ -41,7 +41,7 @@ if __name__ == "__main__":
     large = [
         de.simulate(galaxy, seed, n_stars=26_000, foreground_fraction=0.05, **options)
         for galaxy, options in (("fornax", {}), ("ursa_minor", {}), ("ursa_minor", {"objects": ()}))
-        for seed in (11, 12)
+        for seed in (1001, 1002, 1003, 1004)
     ]
     timed("26,000 stars, converged", de.detect, large, "3 s")
     timed("26,000 stars, first picture", first_picture, large[:2], "1 s")
