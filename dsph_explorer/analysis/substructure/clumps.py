@@ -5,11 +5,10 @@ A tiny, very cold object fills so little of the prior that blind draws can miss 
 
 import numpy as np
 
-from dsph_explorer.analysis.substructure.guesses import Guess
+from dsph_explorer.analysis.substructure.guesses import Guess, place_between
 from dsph_explorer.analysis.substructure.model import SearchModel
 from dsph_explorer.analysis.substructure.stars import NEIGHBOURS
 from dsph_explorer.gaussian import ln_normal
-from dsph_explorer.inference.priors import to_normal
 
 GROUP_SIZES = (4, 7, 12, NEIGHBOURS)
 # A group is a clump if its own Gaussian beats the host's by LEAST_GAIN in ln L, which chance seldom manages. Together
@@ -49,11 +48,7 @@ def find_clumps(model: SearchModel) -> list[Guess]:
             "y_pc": y[k] + np.array([-0.4, 0.4]) * radius[k],
             "radius_pc": radius[k] * np.array([0.7, 1.4]),
         }
-        ends = {
-            name: to_normal(priors[name].to_unit(span).clip([0.003, 0.01], [0.99, 0.997]))
-            for name, span in spans.items()
-        }
-        places = {name: (end.mean(), max(np.ptp(end) / 2, 1e-3)) for name, end in ends.items()}
+        places = {name: place_between(priors[name].to_unit(span)) for name, span in spans.items()}
         # A clump that stands out must be dense, so its share lies in the upper part of the prior.
         clumps.append(places | dict.fromkeys(("fraction", "density"), (0.6, 0.7)))
         gain[np.hypot(x - x[k], y - y[k]) < radius[k] + radius] = 0

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsph_explorer.inference.priors import to_normal
 from dsph_explorer.inference.proposals import Mixture
+from dsph_explorer.units import Array
 
 
 class Guess(NamedTuple):
@@ -25,6 +27,12 @@ class Guess(NamedTuple):
 
     share: float
     places: dict[str, tuple[float, float]]
+
+
+def place_between(unit_ends: Array) -> tuple[float, float]:
+    """The middle and width for a span of a prior's unit interval. One that passes an edge is drawn just inside."""
+    ends = to_normal(unit_ends.clip([0.003, 0.01], [0.99, 0.997]))
+    return ends.mean(), max(np.ptp(ends) / 2, 1e-3)
 
 
 def with_guesses(proposal: Mixture, guesses: Sequence[Guess], names: Sequence[str]) -> Mixture:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from dsph_explorer.analysis.substructure.gaussians import peaks_near
-from dsph_explorer.analysis.substructure.guesses import Guess
+from dsph_explorer.analysis.substructure.guesses import Guess, place_between
 from dsph_explorer.analysis.substructure.model import SearchModel, named
 from dsph_explorer.analysis.substructure.search import SearchPriors
 from dsph_explorer.analysis.substructure.top_hats import (
@@ -161,10 +161,9 @@ def within(guesses: Sequence[Guess], field: SearchPriors, tile: SearchPriors) ->
         places = {}
         for name in ("x_pc", "y_pc"):
             middle, width = guess.places[name]
-            low, high = tile[name].to_unit(field[name].from_unit(ndtr(middle + np.array([-width, width]))))
-            if low < 1 and high > 0:
-                ends = to_normal(np.clip([low, high], [0.003, 0.01], [0.99, 0.997]))
-                places[name] = ends.mean(), max(np.ptp(ends) / 2, 1e-6)
+            ends = tile[name].to_unit(field[name].from_unit(ndtr(middle + np.array([-width, width]))))
+            if ends[0] < 1 and ends[1] > 0:
+                places[name] = place_between(ends)
         if len(places) == 2:
             inside.append(guess._replace(places=guess.places | places))
     return inside
