@@ -92,14 +92,14 @@ class Mocks:
     def _in_full(self, model: SearchModel) -> Detection:
         return Detection(self.search, model, final(self.search.posteriors(model)))
 
-    def _searched(self, host: Host, stream: tuple[int, int]) -> Detection:
+    def _quickly(self, host: Host, stream: tuple[int, int]) -> Detection:
         """The search of real or mock velocities. `stream` joins the seed, to give each its own random numbers."""
-        search, recipe = self.search, self.search.recipe
-        model = replace(self.model, null=fit_null(host, recipe.mock_goal.tolerance, self.model.null.posterior))
-        found = Detection(search, model, final(sample_fast(model, recipe.mock_goal, [search.seed, *stream])))
-        if found.ln_bayes > recipe.full_search_above and not self.objects:
-            return self._in_full(replace(model, null=search.fit_null(host)))
-        return found
+        search, goal = self.search, self.search.recipe.mock_goal
+        model = replace(self.model, null=fit_null(host, goal.tolerance, self.model.null.posterior))
+        return Detection(search, model, final(sample_fast(model, goal, [search.seed, *stream])))
+
+    def _needs_full_search(self, quick: Detection) -> bool:
+        return quick.ln_bayes > self.search.recipe.full_search_above and not self.objects
 
     def observed(self) -> dict[str, float]:
         """The real stars' statistics: a detection's own, and otherwise integrated by the same rule as the mocks'.
@@ -107,12 +107,17 @@ class Mocks:
         That quick rule misses one detection in forty. To rank such data by it would hide an object, whereas the mocks
         that it misses change a p-value by only a fortieth of itself.
         """
-        if (found := self._in_full(self.model)).ln_bayes <= DETECTED_LN_BAYES:
-            found = self._searched(self.model.host, (0, 3))
+        found = self._in_full(self.model)
+        if found.ln_bayes <= DETECTED_LN_BAYES:
+            quick = self._quickly(self.model.host, (0, 3))
+            found = found if self._needs_full_search(quick) else quick
         return {name: getattr(found, name) for name in STATISTICS}
 
     def __call__(self, index: int) -> list[float]:
-        found = self._searched(self.catalogue(index), (index, 2))
+        host = self.catalogue(index)
+        found = self._quickly(host, (index, 2))
+        if self._needs_full_search(found):
+            found = self._in_full(replace(self.model, null=self.search.fit_null(host)))
         centre = (float(found.posterior.quantile(name, 0.5)) for name in ("x_pc", "y_pc"))
         return [*(getattr(found, name) for name in STATISTICS), *centre]
 

@@ -83,8 +83,8 @@ def _ln_evidences(scouts: _Scouts, tried: Array, found: TopHats) -> Array:
     return ln_sum_exp(ln_weights.T) - np.log(POINTS) - 0.5 * (scouts.primary**2).sum(axis=1)
 
 
-def _narrowed(scouts: _Scouts, tried: Array, scores: Array, is_first: bool) -> _Scouts:
-    """Each scout moved to its best few points. It stays as wide as its move, so that it can follow a ridge."""
+def _narrowed(scouts: _Scouts, tried: Array, scores: Array, is_first: bool) -> tuple[Array, Array]:
+    """Each scout's middle and width about its best few points. It stays as wide as its move, to follow a ridge."""
     ranks = np.argsort(np.argsort(-scores, axis=1), axis=1)
     weights = np.exp(-ranks / 2.5) + 3 * np.exp(scores - scores.max(axis=1, keepdims=True)) * (ranks < 8)
     weights /= weights.sum(axis=1, keepdims=True)
@@ -94,7 +94,7 @@ def _narrowed(scouts: _Scouts, tried: Array, scores: Array, is_first: bool) -> _
         middle, width = tried[:, ranks == 0], np.clip(spread, 0.35 * scouts.width, 0.5 * scouts.width)
     else:
         width = np.clip(np.maximum(spread, np.abs(middle - scouts.middle)), 0.35 * scouts.width, 1.2 * scouts.width)
-    return scouts._replace(middle=middle, width=width)
+    return middle, width
 
 
 def _climb(model: SearchModel, rng: np.random.Generator, between: Callable[[], None]) -> tuple[_Scouts, Array, Array]:
@@ -115,7 +115,7 @@ def _climb(model: SearchModel, rng: np.random.Generator, between: Callable[[], N
         scores = np.maximum(found.ln_mean, IMPOSSIBLE).reshape(-1, POINTS)
         best = scores.argmax(axis=1) + POINTS * np.arange(len(moving))
         ln_evidences[moving], fractions[moving] = _ln_evidences(these, tried, found), found.samples["fraction"][best]
-        scouts.middle[:, moving], scouts.width[:, moving], _ = _narrowed(these, tried, scores, step == 0)
+        scouts.middle[:, moving], scouts.width[:, moving] = _narrowed(these, tried, scores, step == 0)
         before, highest = highest, (found.ln_ratio + found.ln_null)[best].max()
         if step + 1 >= FIRST_STEPS and highest < before + LEAST_RISE:
             break

@@ -100,7 +100,8 @@ class SearchSpec(Spec[Stars, Detection]):
         """The model of `data`, with its null fitted."""
         stars = self.stars(data)
         limits, departures = self.limits(stars), self.recipe.departures
-        key = limits.v_primary_kms, limits.sigma_primary_kms, departures, self.perspective, self.tolerance
+        tolerance = self.tolerance if departures else None  # the paper's null is exact, so one fit serves for all
+        key = limits.v_primary_kms, limits.sigma_primary_kms, departures, self.perspective, tolerance
         if (null := stars.nulls.get(key)) is None:
             if len(stars.nulls) >= KEPT_NULLS:
                 stars.nulls.clear()

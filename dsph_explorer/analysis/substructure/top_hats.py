@@ -89,9 +89,9 @@ def _disc_density(priors: SearchPriors, unit: Array, radius_pc: Array) -> tuple[
 def _thinned(radii: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Try each radius at only some of a block's `count` centres: the larger, the fewer.
 
-    `radii` has shape (blocks, RADII), rising, in units of the prior's largest. A disc's cost grows as r², so with
-    centres falling as r^-1.5 the block costs about what `CENTRES` of the largest would. Gives how many radii each
-    centre takes, and the ln weight that makes up for the centres that each radius skips.
+    `radii` has shape (blocks, RADII), rising, in units of the prior's largest. A large disc costs more and has
+    fewer distinct places to be, so the centres fall as r^-1.5, to `CENTRES` at half the largest. Gives how many radii
+    each centre takes, and the ln weight that makes up for the centres that each radius skips.
     """
     if count == CENTRES:
         return np.full((len(radii), count), RADII), np.zeros(radii.shape)
